@@ -1,0 +1,1 @@
+"""The browser app in which people judge doubtful pairs."""

@@ -1,0 +1,1 @@
+"""From image sources to a deduplicated corpus with leak-free splits."""
