@@ -1,0 +1,33 @@
+"""Writing CSV that a spreadsheet opens as text and numbers, never as formulas."""
+
+import csv
+from collections.abc import Iterable, Sequence
+
+from vitmem_data.files import StrPath, replacing
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+PATH_COLUMNS = ("file", "path", "image_a", "image_b", "kept_file", "test_file", "train_file")
+
+
+def guard_for(column: str) -> str:
+    """`./` leaves a path valid for every other program. `read_table` takes both guards off again."""
+    return "./" if column in PATH_COLUMNS else "'"
+
+
+def guarded(columns: Sequence[str], row: Iterable[object]) -> list[object]:
+    return [
+        guard_for(column) + cell
+        if isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
+        else cell
+        if cell == cell
+        else None
+        for column, cell in zip(columns, row, strict=True)
+    ]
+
+
+def write_csv(path: StrPath, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write the whole file or nothing. NaN becomes an empty cell."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(guarded(columns, row) for row in rows)

@@ -1,0 +1,33 @@
+"""The errors that users are meant to read."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class VitmemError(Exception):
+    """A problem that the user can mend. The message names the file, the cause and the mend."""
+
+
+class UnreadableImageError(VitmemError):
+    def __init__(self, image: object, reason: str) -> None:
+        super().__init__(f"{image}: {reason}. Replace the file or leave it out.")
+        self.image, self.reason = image, reason
+
+
+def some(names: Iterable[object], most: int = 3) -> str:
+    """The first few names, for a message about many."""
+    listed = [str(name) for name in names]
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+@contextmanager
+def downloading(model: str) -> Iterator[None]:
+    """Explain a failure to fetch `model`, which the hub's clients report through many unrelated exception types."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise VitmemError(
+            f"Could not load the model {model}: {cause}. Check its name and your connection to huggingface.co, "
+            "or set HF_HOME to a copy of the cache of a machine that has it."
+        ) from error

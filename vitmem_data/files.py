@@ -1,0 +1,77 @@
+"""Finding, naming and safely writing files."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+StrPath = str | os.PathLike[str]
+
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".gif", ".bmp", ".webp", ".tif", ".tiff"),
+    *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm"),
+)
+
+
+def is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def list_files(folder: StrPath) -> list[str]:
+    """The sorted relative paths below `folder`, without hidden files, archive litter and workspaces."""
+    found: list[str] = []
+    visited = set()
+    folders = [(os.fspath(folder), "")]
+    links: list[tuple[str, str]] = []
+    while folders or links:
+        path, prefix = (folders or links).pop()  # links last, so that a folder is known by its real name
+        if (real := os.path.realpath(path)) in visited:
+            continue
+        visited.add(real)
+        with os.scandir(path) as scan:
+            entries = {entry.name: entry for entry in scan if entry.name[0] != "." and entry.name != "__MACOSX"}
+        if prefix and "workspace.sqlite" in entries:
+            continue
+        for name, entry in sorted(entries.items()):
+            if entry.is_dir():
+                (links if entry.is_symlink() else folders).append((entry.path, f"{prefix}{name}/"))
+            else:
+                found.append(prefix + name)
+    return sorted(found)
+
+
+def sha256(path: StrPath) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(*parts: object) -> str:
+    """A name for some plain values that is the same on every machine."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[Path]:
+    """Give a draft to write. It takes the place of `path` once complete, so no reader sees half a file."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # a full disk names no file by itself
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: StrPath, content: object) -> None:
+    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")

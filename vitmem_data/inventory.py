@@ -1,0 +1,88 @@
+"""Bringing a workspace's record of its files up to date with the disk."""
+
+import os
+from collections.abc import Sequence
+
+from vitmem_data.csv_writer import write_csv
+from vitmem_data.errors import VitmemError
+from vitmem_data.files import is_image, sha256
+from vitmem_data.ingestion import folder_rows, store
+from vitmem_data.parallel import in_batches
+from vitmem_data.sources.download import Download
+from vitmem_data.workspace import Entry, Workspace
+
+Skipped = tuple[str, str]
+NOT_PICTURES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".md", ".mat", ".db", ".ini")
+
+
+def take_inventory(ws: Workspace) -> list[Skipped]:
+    """Notice added, changed and removed files, and name each by its SHA-256. Gives the files that are no images."""
+    others = []
+    for name, kind, place in ws.query("SELECT * FROM sources ORDER BY name"):
+        root = ws.folder / place
+        if not root.is_dir() and ws.query("SELECT 1 FROM images WHERE source = ? AND path NOT NULL LIMIT 1", [name]):
+            raise VitmemError(
+                f"{root}, the folder of {name}, is gone. Point to its new place: vitmem ingest {kind} PATH -w {ws.folder}"
+            )
+        if kind == "folder":
+            download = Download(root)
+            held = {path for [path] in ws.query("SELECT path FROM images WHERE source = ? AND path NOT NULL", [name])}
+            if held != set(filter(is_image, download.files)):
+                store(ws, name, kind, root, folder_rows(ws, name, download))
+            strangers = (
+                file for file in download.files if not is_image(file) and not file.lower().endswith(NOT_PICTURES)
+            )
+            others += [
+                (str(root / file), "its suffix is not that of an image format that we read") for file in strangers
+            ]
+    stamped = [(image, _stamp(image.location)) for image in ws.images() if image.location]
+    changed = [(image, stamp) for image, stamp in stamped if stamp != image.stamp or not image.digest]
+    for rows in in_batches(_identify, changed, 1000, "Reading files"):
+        with ws.transaction() as db:
+            db.executemany(
+                "UPDATE images SET stamp = ?, digest = ?, problem = ?, width = NULL WHERE source = ? AND file = ?", rows
+            )
+    return others
+
+
+def _stamp(location: str) -> str:
+    """It changes with the file, and two paths to one file share it."""
+    try:
+        stat = os.stat(location)  # noqa: PTH116, as Path objects double the time of an unchanged rerun
+    except OSError:
+        return ""
+    return f"{stat.st_ino or location}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
+def _identify(images: Sequence[tuple[Entry, str]]) -> list[tuple[str | None, ...]]:
+    rows: list[tuple[str | None, ...]] = []
+    for image, stamp in images:
+        try:
+            rows.append((stamp, sha256(str(image.location)), None, image.source, image.file))
+        except OSError as error:
+            rows.append((stamp, None, error.strerror, image.source, image.file))
+    return rows
+
+
+def distinct_files(images: list[Entry]) -> tuple[dict[str, list[Entry]], list[Skipped]]:
+    """The readable files with each content, and the rows that are none or only another path to one."""
+    by_digest: dict[str, list[Entry]] = {}
+    first: dict[object, Entry] = {}
+    skipped = []
+    for image in images:
+        if not image.location:
+            continue
+        if image.problem or not image.digest:
+            skipped.append((image.location, image.problem or "not read yet"))
+        elif (known := first.setdefault((image.stamp, image.digest), image)) is image:
+            by_digest.setdefault(image.digest, []).append(image)
+        elif os.path.islink(str(known.location)):  # noqa: PTH114
+            first[image.stamp, image.digest] = by_digest[image.digest][by_digest[image.digest].index(known)] = image
+            skipped.append((str(known.location), f"the same file as {image.location}"))
+        elif known.location != image.location:
+            skipped.append((image.location, f"the same file as {known.location}"))
+    return by_digest, skipped
+
+
+def write_skipped(ws: Workspace, skipped: list[Skipped]) -> None:
+    write_csv(ws.folder / "skipped.csv", ["file", "reason"], sorted(set(skipped)))

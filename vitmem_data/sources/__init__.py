@@ -1,0 +1,1 @@
+"""Readers for the published data sets and for plain folders."""
