@@ -1,0 +1,60 @@
+"""Results that are slow to compute and safe to lose."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from vitmem_data.errors import VitmemError
+
+
+class Cache:
+    """Bytes by name. Each batch is saved as it arrives, so interrupted work resumes; a damaged entry counts as absent."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+
+    def get(self, name: str) -> bytes | None:
+        row = self.db.execute("SELECT value, checksum FROM entries WHERE name = ?", [name]).fetchone()
+        return row[0] if row and isinstance(row[0], bytes) and zlib.crc32(row[0]) == row[1] else None
+
+    def put(self, entries: Iterable[tuple[str, bytes]]) -> None:
+        rows = [(name, zlib.crc32(value), value) for name, value in entries]
+        with self.db:
+            self.db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=60)
+    try:
+        db.executescript("""
+            PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;
+            CREATE TABLE IF NOT EXISTS entries (name TEXT PRIMARY KEY, checksum INTEGER, value BLOB)
+        """)
+        if db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError
+    except sqlite3.DatabaseError:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def open_cache(path: Path) -> Iterator[Cache]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        try:
+            db = _connect(path)
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:  # damaged, so start again
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{path}{suffix}").unlink(missing_ok=True)
+            db = _connect(path)
+        with closing(db):
+            yield Cache(db)
+    except sqlite3.DatabaseError as error:
+        raise VitmemError(
+            f"{path}: {error}. Free some space on its disk, or delete the file: it is only a cache."
+        ) from error

@@ -1,0 +1,87 @@
+"""Finding the duplicates in a workspace. Removing them is `build`'s job."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+
+from vitmem_data.errors import VitmemError
+from vitmem_data.files import StrPath, fingerprint
+from vitmem_data.finder import METHOD
+from vitmem_data.ingestion import ingest
+from vitmem_data.inventory import distinct_files, take_inventory, write_skipped
+from vitmem_data.names import sun_name
+from vitmem_data.pairs import Decisions, write_pairs
+from vitmem_data.workspace import Entry, Workspace, save_setting
+
+NEIGHBOURS = 8
+
+
+@dataclass(frozen=True)
+class Deduplicated:
+    images: int
+    pairs: Counter[str]  # the rows of pairs.csv, by status
+    to_review: int
+    skipped: int
+
+
+def dedup(
+    workspace: StrPath, folders: Iterable[StrPath] = (), *, neighbours: int | None = None, device: str | None = None
+) -> Deduplicated:
+    """Ingest any `folders`, then write pairs.csv and skipped.csv. Only new and changed images cost time."""
+    if neighbours is not None and not 4 <= neighbours <= 100:
+        raise VitmemError(f"Can't search {neighbours} neighbours. Choose from 4 to 100.")
+    for folder in folders:
+        ingest("folder", folder, workspace)
+    ws = Workspace(workspace)
+    with ws.exclusive():
+        neighbours = neighbours or ws.setting("neighbours", NEIGHBOURS)
+        strangers = take_inventory(ws)
+        images = ws.images()
+        files, skipped = distinct_files(images)
+        if not files and not skipped:
+            raise VitmemError(f"{ws.folder} has no images yet. Add some: vitmem ingest KIND PATH -w {ws.folder}")
+        namesakes = _namesakes(images)
+        unsized = any(image.digest and not image.width and not image.problem for image in images)
+        if unsized or ws.setting("searched") != _search_name(files, neighbours, namesakes):
+            _search(ws, files, neighbours, device, namesakes)
+            files, skipped = distinct_files(ws.images())
+        write_skipped(ws, skipped + strangers)
+        decisions = Decisions.of(ws)
+        pairs = write_pairs(ws, decisions, files)
+    return Deduplicated(sum(map(len, files.values())), pairs, len(decisions.open), len({*skipped, *strangers}))
+
+
+def _search_name(digests: Iterable[str], neighbours: int, namesakes: list[tuple[str, str]]) -> str:
+    return fingerprint(METHOD, neighbours, "".join(sorted(digests)), namesakes)
+
+
+def _namesakes(images: list[Entry]) -> list[tuple[str, str]]:
+    """Data sets that drew on SUN kept its file names, even for crops."""
+    digests = defaultdict(set)
+    for image in images:
+        if image.digest and (name := sun_name(image.file)):
+            digests[name].add(image.digest)
+    return sorted({pair for same in digests.values() for pair in combinations(sorted(same), 2)})
+
+
+def _search(
+    ws: Workspace, files: dict[str, list[Entry]], neighbours: int, device: str | None, namesakes: list[tuple[str, str]]
+) -> None:
+    from vitmem_data.finder.pipeline import find_pairs
+
+    paths = {digest: str(copies[0].location) for digest, copies in files.items()}
+    pairs, sizes, problems = find_pairs(paths, ws.cache, neighbours, device, namesakes)
+    with ws.transaction() as db:
+        unsized = {digest for [digest] in db.execute("SELECT digest FROM images WHERE width IS NULL")}
+        db.executemany(
+            "UPDATE images SET width = ?, height = ? WHERE digest = ?",
+            [(*size, digest) for digest, size in sizes.items() if digest in unsized],
+        )
+        db.executemany(
+            "UPDATE images SET problem = ? WHERE digest = ?", [(reason, digest) for digest, reason in problems.items()]
+        )
+        db.execute("DELETE FROM pairs")
+        db.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", pairs)
+        save_setting(db, "neighbours", neighbours)
+        save_setting(db, "searched", _search_name(paths.keys() - problems.keys(), neighbours, namesakes))

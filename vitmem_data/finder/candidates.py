@@ -1,0 +1,47 @@
+"""Which pairs are worth aligning."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from vitmem_data.finder.neighbours import Neighbours
+from vitmem_data.finder.verification import Lead
+
+NEAREST = 3
+MARGIN = 0.035
+PROMINENT_MARGIN = 0.14
+ORDINARY = 0.64  # a crowd of neighbours above this similarity is a group of copies, not a common subject
+
+
+class Candidate(NamedTuple):
+    pair: tuple[int, int]
+    leads: list[Lead]
+    prominent: bool
+
+
+def retrieved(queries: np.ndarray, found: Neighbours) -> Iterator[Candidate]:
+    """Neighbours that stand out from the query's further ones: every picture of sky is like every other."""
+    background = np.minimum(found.similarities[:, NEAREST:].mean(1, keepdims=True), ORDINARY)
+    margins = found.similarities - background
+    near = np.arange(margins.shape[1]) < NEAREST
+    rows, ranks = np.nonzero((found.images >= 0) & (margins > np.where(near, MARGIN, PROMINENT_MARGIN)))
+    prominent = near & (margins > PROMINENT_MARGIN) & (found.similarities > 0.5)
+    columns = (
+        queries[rows],
+        *(array[rows, ranks] for array in (found.images, found.similarities, found.views, prominent)),
+    )
+    leads = defaultdict(list)
+    for query, target, similarity, view, stands_out in zip(*(column.tolist() for column in columns), strict=True):
+        leads[min(query, target), max(query, target)].append((-similarity, Lead(int(query > target), view), stands_out))
+    for pair, both in leads.items():
+        yield Candidate(pair, [lead for _, lead, _ in sorted(both)], any(stands_out for *_, stands_out in both))
+
+
+def hashed_alike(hashes: Sequence[str]) -> Iterator[Candidate]:
+    """A chain through the images that share a perceptual hash."""
+    for a, b in pairwise(sorted(range(len(hashes)), key=hashes.__getitem__)):
+        if hashes[a] == hashes[b]:
+            yield Candidate((a, b), [Lead(0, 0)], False)

@@ -1,0 +1,74 @@
+"""Comparing the pixels of two aligned images."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from vitmem_data.finder.alignment import at_scale_of, detail, warped
+from vitmem_data.finder.views import resized
+
+SIDE = 128
+
+
+class Comparison(NamedTuple):
+    correlation: float  # of the edges, leaving out lettering
+    changed: float  # the share of the shared area that shows something else
+    detailed: float  # the share in which both have anything to compare
+    lettered: bool
+    recoloured: bool
+
+
+def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Comparison:
+    """Compare two RGB images at the finest resolution that both have, up to SIDE."""
+    available = np.linalg.norm(transform[:2, :2] * np.array(whole.shape[1::-1])[:, None], axis=0)
+    width, height = np.minimum(available, part.shape[1::-1]).clip(16, SIDE).astype(int).tolist()
+    whole = at_scale_of(whole, transform, (height, width))
+    inside = warped(np.ones(whole.shape[:2], np.uint8), transform, (height, width), cv2.BORDER_CONSTANT)
+    shared = cv2.erode(inside, np.ones((5, 5)), borderValue=(0,)) > 0
+    colours = resized(part, width, height), warped(whole, transform, (height, width))
+    greys = [cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) for colour in colours]
+    a, b = (detail(cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.9), 2) for grey in greys)
+
+    strength_a, strength_b, difference = (cv2.blur(values * values, (7, 7)) for values in (a, b, a - b))
+    differs = shared & (difference > 0.4 * (strength_a + strength_b) + 0.15)
+    lettering = _lettering(differs, *greys)
+    compared = shared & ~lettering
+    if compared.mean() < 0.1:
+        return Comparison(0, 1, 0, False, False)
+    # The weaker direction counts: horizons and lines of text agree in one direction without being the same.
+    edges = ([cv2.Sobel(values, -1, dx, 1 - dx, ksize=1)[compared] for values in (a, b)] for dx in (0, 1))
+    return Comparison(
+        correlation=min(_cosine(*pair) for pair in edges),
+        changed=float(differs[compared].mean()),
+        detailed=float((np.minimum(strength_a, strength_b) > 0.02)[compared].mean()),
+        lettered=bool(lettering.any()),
+        recoloured=_recoloured(*(colour[::4, ::4][compared[::4, ::4]] for colour in colours)),
+    )
+
+
+def _cosine(a: np.ndarray, b: np.ndarray) -> float:
+    return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))
+
+
+def _lettering(differs: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Captions and watermarks: low, wide patches of difference in which one image has far more upright strokes."""
+    mask = np.zeros_like(differs)
+    if not differs.any():
+        return mask
+    lines = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 21)))
+    strokes = [np.abs(np.gradient(grey.astype(np.float32), axis=1)) for grey in (a, b)]
+    for left, top, width, height, _ in cv2.connectedComponentsWithStats(lines)[2][1:].tolist():
+        weak, strong = sorted(values[top : top + height, left : left + width].mean() for values in strokes)
+        if width >= 1.7 * height and height <= 0.22 * len(mask) and strong > 1.3 * weak + 2:
+            mask[max(top - 3, 0) : top + height + 3, max(left - 4, 0) : left + width + 4] = True
+    return mask
+
+
+def _recoloured(a: np.ndarray, b: np.ndarray) -> bool:
+    """Whether colourful pixels have changed their hue. A red and a blue version of a stimulus are two stimuli."""
+    a, b = (pixels - pixels.mean(1, keepdims=True) for pixels in (a, b))
+    strength_a, strength_b = np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1)
+    colourful = np.minimum(strength_a, strength_b) > 20
+    other_hue = colourful & ((a * b).sum(1) < 0.5 * strength_a * strength_b)
+    return bool(other_hue.sum() > max(0.01 * len(a), 0.15 * colourful.sum()))

@@ -1,0 +1,96 @@
+"""Describing images: all that retrieval and the first check of a pair need, from one decoding."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import imagehash
+import numpy as np
+import platformdirs
+from PIL import Image
+
+from vitmem_data.errors import UnreadableImageError
+from vitmem_data.files import sha256
+from vitmem_data.finder import METHOD
+from vitmem_data.finder.views import DECODED, LARGE_INPUT, SMALL_INPUT, THUMBNAIL, VECTOR_LENGTH, content_box, resized
+from vitmem_data.images import as_shown, opened, upright_size
+
+Network = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+GPU_WORTHWHILE = 10_000  # fewer images are done on the CPU by the time that torch and CUDA have started
+
+
+class Description(NamedTuple):
+    width: int
+    height: int
+    hash: str
+    thumbnail: bytes
+    vectors: bytes
+
+
+def load_network(device: str | None, images: int) -> Network:
+    if device != "cpu" and (device or images >= GPU_WORTHWHILE):
+        from vitmem_data.device import pick_device
+        from vitmem_data.finder.network import Describer
+
+        if (picked := pick_device(device)).type != "cpu":
+            return Describer().to(picked).run
+    return _cpu_network()
+
+
+@cache
+def _cpu_network() -> Network:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    path = platformdirs.user_cache_path("vitmem") / f"finder-{METHOD}.onnx"
+    checksum = path.with_suffix(".sha256")
+    if not (path.exists() and checksum.exists() and checksum.read_bytes() == sha256(path).encode()):
+        from vitmem_data.finder.network import export
+
+        export(path)
+        checksum.write_text(sha256(path))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # each decoding thread runs its own batch
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def run(small: np.ndarray, large: np.ndarray) -> np.ndarray:
+        # One image's feature maps fit in the processor's cache; a batch's don't.
+        inputs = ({"small": turns[None], "large": whole[None]} for turns, whole in zip(small, large, strict=True))
+        return np.concatenate([session.run(None, one)[0] for one in inputs])
+
+    return run
+
+
+def standardised(grey: np.ndarray) -> np.ndarray:
+    mean, spread = (value.item() for value in cv2.meanStdDev(grey))
+    return (grey.astype(np.float32) - mean) / (spread + 5)
+
+
+def describe(network: Network, paths: Sequence[str]) -> list[Description | UnreadableImageError]:
+    """One result for each path, so that a bad file can't shift names against vectors."""
+    small = np.zeros((len(paths), 4, SMALL_INPUT, SMALL_INPUT), np.float32)
+    large = np.zeros((len(paths), LARGE_INPUT, LARGE_INPUT), np.float32)
+    results: list[Description | UnreadableImageError] = []
+    for index, path in enumerate(paths):
+        try:
+            with opened(path) as image:
+                size, grey = upright_size(image), np.asarray(as_shown(image, "L", DECODED))
+        except UnreadableImageError as error:
+            results.append(error)
+            continue
+        left, top, right, bottom = content_box(grey)
+        square = resized(grey[top:bottom, left:right], LARGE_INPUT, LARGE_INPUT)
+        large[index] = standardised(square)
+        upright = standardised(resized(square, SMALL_INPUT, SMALL_INPUT))
+        small[index] = [np.rot90(upright, turns) for turns in range(4)]
+        thumbnail = resized(square, THUMBNAIL, THUMBNAIL)
+        bits = np.packbits(imagehash.dhash(Image.fromarray(thumbnail)).hash)
+        results.append(Description(*size, bits.tobytes().hex(), thumbnail.tobytes(), b""))
+    vectors = network(small, large)
+    vectors = (vectors * (VECTOR_LENGTH / np.linalg.norm(vectors, axis=2, keepdims=True))).round().clip(-127, 127)
+    return [
+        result._replace(vectors=own.tobytes()) if isinstance(result, Description) else result
+        for result, own in zip(results, vectors.astype(np.int8), strict=True)
+    ]

@@ -1,0 +1,183 @@
+"""The finder's stages in order, each cached by image content."""
+
+import json
+import marshal
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from vitmem_data.cache import Cache, open_cache
+from vitmem_data.errors import UnreadableImageError
+from vitmem_data.finder import METHOD
+from vitmem_data.finder.candidates import Candidate, hashed_alike, retrieved
+from vitmem_data.finder.embeddings import Description, describe, load_network
+from vitmem_data.finder.neighbours import Neighbours, Searcher, nearest
+from vitmem_data.finder.verification import Finding, Lead, Subject, verify
+from vitmem_data.finder.views import DIMENSIONS, VECTOR_LENGTH, VIEWS
+from vitmem_data.groups import Groups
+from vitmem_data.pairs import Pair
+from vitmem_data.parallel import chunks, in_batches, progress, run_ahead
+
+SCOUTS = 16  # the members of a large group that look beyond it
+
+
+class Finder:
+    """Finds the pairs among `paths`, which has one file for each digest. It then knows `sizes` and `problems` too."""
+
+    def __init__(self, paths: dict[str, str], cache: Cache) -> None:
+        self.paths, self.cache = paths, cache
+        self.sizes: dict[str, tuple[int, int]] = {}
+        self.problems: dict[str, str] = {}
+        self.hashes: dict[str, str] = {}
+        self.findings: dict[tuple[int, int], Finding | None] = {}
+
+    def run(self, neighbours: int, device: str | None, namesakes: Iterable[tuple[str, str]]) -> list[Pair]:
+        with Searcher() as searcher:
+            self._describe(device)
+            places = {digest: place for place, digest in enumerate(self.digests)}
+            named = {(places[a], places[b]) for a, b in namesakes if a in places and b in places}
+            found = nearest(searcher, self.cache, self.digests, self.vectors, neighbours)
+            self._verify(retrieved(np.arange(len(self.digests)), found))
+            self._verify(hashed_alike([self.hashes[digest] for digest in self.digests]))
+            self._verify(Candidate(pair, self._best_leads(pair), True) for pair in sorted(named))
+            self._widen(searcher, found)
+        for pair in named:
+            self.findings[pair] = self.findings.get(pair) or Finding(
+                False, "review", 0, 0, [], "A and B have the same SUN name, but don't line up"
+            )
+        pairs = (self._pair(*pair, finding) for pair, finding in sorted(self.findings.items()) if finding)
+        return [pair for pair in pairs if pair.a not in self.problems and pair.b not in self.problems]
+
+    def _description(self, digest: str) -> Description | None:
+        saved = self.cache.get(digest)
+        return Description(*marshal.loads(saved)) if saved else None
+
+    def _describe(self, device: str | None) -> None:
+        places = {digest: place for place, digest in enumerate(sorted(self.paths))}
+        vectors = np.empty((len(places), len(VIEWS), DIMENSIONS), np.int8)
+
+        def note(digest: str, description: Description) -> None:
+            self.sizes[digest], self.hashes[digest] = (description.width, description.height), description.hash
+            vectors[places[digest]].flat = np.frombuffer(description.vectors, np.int8)
+
+        for digest in places:
+            if description := self._description(digest):
+                note(digest, description)
+        if new := [digest for digest in places if digest not in self.sizes]:
+            work = partial(describe, load_network(device, len(new)))
+            batches = in_batches(work, [self.paths[digest] for digest in new], 16, "Describing images")
+            for digests, results in zip(chunks(new, 16), batches, strict=True):
+                described = []
+                for digest, result in zip(digests, results, strict=True):
+                    if isinstance(result, UnreadableImageError):
+                        self.problems[digest] = result.reason
+                    else:
+                        note(digest, result)
+                        described.append((digest, marshal.dumps(tuple(result))))
+                self.cache.put(described)
+        self.digests = sorted(self.sizes)
+        self.vectors = vectors[[places[digest] for digest in self.digests]] if self.problems else vectors
+
+    def _verify(self, candidates: Iterable[Candidate]) -> None:
+        """Check the candidates that have no finding yet."""
+        unchecked = {}
+        for candidate in candidates:
+            if not self.findings.get(candidate.pair):
+                (a, b), leads, prominent = candidate
+                name = f"{self.digests[a][:20]} {self.digests[b][:20]} {[*map(tuple, leads)]} {prominent}"
+                if saved := self.cache.get(name):
+                    self.findings[candidate.pair] = Finding(*json.loads(saved)) if saved != b"null" else None
+                else:
+                    unchecked[name] = candidate
+
+        def tasks() -> Iterator[list[tuple[str, Candidate, list[Subject]]]]:
+            for names in chunks(list(unchecked), 16):
+                yield [(name, unchecked[name], [*map(self._subject, unchecked[name].pair)]) for name in names]
+
+        def check(batch: list[tuple[str, Candidate, list[Subject]]]) -> dict[str, Finding | None]:
+            findings = {}
+            for name, candidate, subjects in batch:
+                try:
+                    findings[name] = verify(subjects, candidate.leads, candidate.prominent)
+                except UnreadableImageError as error:  # it was readable a moment ago
+                    self.problems |= {
+                        digest: error.reason for digest, path in self.paths.items() if path == error.image
+                    }
+            return findings
+
+        with progress("Checking pairs", len(unchecked)) as bar:
+            for findings in run_ahead(check, tasks()):
+                self.cache.put((name, json.dumps(finding).encode()) for name, finding in findings.items())
+                self.findings |= {unchecked[name].pair: finding for name, finding in findings.items()}
+                bar.update(len(findings))
+
+    def _subject(self, place: int) -> Subject:
+        description = self._description(self.digests[place])
+        assert description
+        return Subject(self.paths[self.digests[place]], description.width, description.height, description.thumbnail)
+
+    def _similarities(self, a: int, b: int) -> np.ndarray:
+        """Of each image's whole to every view of the other."""
+        return np.einsum("ivd,id->iv", self.vectors[[b, a]], self.vectors[[a, b], 0], dtype=np.int32) / VECTOR_LENGTH**2
+
+    def _best_leads(self, pair: tuple[int, int]) -> list[Lead]:
+        return [
+            Lead(*divmod(place, len(VIEWS)))
+            for place in np.argsort(-self._similarities(*pair), None, "stable")[:8].tolist()
+        ]
+
+    def _widen(self, searcher: Searcher, found: Neighbours) -> None:
+        """Where a group fills its members' lists of neighbours, look past it, until it stops growing."""
+        count, everyone = found.images.shape[1], np.arange(len(self.digests))
+        places = {digest: place for place, digest in enumerate(self.digests)}
+        searched = set()
+        while True:
+            accepted = (pair for pair, finding in self.findings.items() if finding and finding.status == "duplicate")
+            groups = Groups((self.digests[a], self.digests[b]) for a, b in accepted).members().values()
+            large = [tuple(places[digest] for digest in group) for group in groups if len(group) > count / 2]
+            if not (large := [group for group in large if group not in searched]):
+                return
+            searched.update(large)
+            scouts = {scout: group for group in large for scout in group[:: 1 + len(group) // SCOUTS]}
+            queries = np.array(list(scouts))
+            wide = searcher.improve(
+                Neighbours.none(len(queries), max(map(len, large)) + count), self.vectors, queries, everyone
+            )
+            for row, group in enumerate(scouts.values()):
+                wide.similarities[row, np.isin(wide.images[row], group)] = 0
+            self._verify(retrieved(queries, Neighbours.none(len(queries), count).merged(wide)))
+
+    def _pair(self, a: int, b: int, finding: Finding) -> Pair:
+        similarity = round(min(self._similarities(a, b).max().item(), 1), 3)
+        first, second = (self.digests[place] for place in ((b, a) if finding.swapped else (a, b)))
+        distance = (int(self.hashes[first], 16) ^ int(self.hashes[second], 16)).bit_count()
+        transform = " ".join(f"{value + 0:g}" for value in finding.transform)
+        return Pair(
+            first,
+            second,
+            finding.score,
+            finding.status,
+            finding.relation,
+            similarity,
+            distance,
+            finding.overlap,
+            transform,
+        )
+
+
+def find_pairs(
+    paths: dict[str, str], cache_folder: Path, neighbours: int, device: str | None, namesakes: Iterable[tuple[str, str]]
+) -> tuple[list[Pair], dict[str, tuple[int, int]], dict[str, str]]:
+    """The pairs, each image's size, and the reason for each that is unreadable."""
+    with open_cache(cache_folder / f"finder-{METHOD}.sqlite") as cache, ExitStack() as restore:
+        # The work is spread over threads already, and these libraries' own would fight with them.
+        restore.enter_context(threadpool_limits(1, "blas"))
+        restore.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        finder = Finder(paths, cache)
+        return finder.run(neighbours, device, namesakes), finder.sizes, finder.problems
