@@ -1,0 +1,57 @@
+"""Where the work stands. It reads the database alone, so that it answers at once."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from vitmem_data.files import StrPath, fingerprint
+from vitmem_data.pairs import Decisions
+from vitmem_data.workspace import Workspace
+
+
+class SourceCounts(NamedTuple):
+    name: str
+    rows: int
+    images: int
+    scores: int
+    unreadable: int
+
+
+@dataclass(frozen=True)
+class Status:
+    sources: list[SourceCounts]
+    searched: bool
+    duplicates: int  # pairs of different files
+    reviewed: int
+    to_review: int
+    to_settle: int  # disputes and contradictions
+    built: bool
+
+    @property
+    def next_step(self) -> str:
+        if not any(source.images for source in self.sources):
+            return "ingest"
+        if not self.searched:
+            return "dedup"
+        return "review" if self.to_review or self.to_settle else "train" if self.built else "build"
+
+
+def work_name(ws: Workspace) -> str:
+    """It changes with anything that a build depends on."""
+    [[verdicts]] = ws.query("SELECT count(*) FROM verdicts")
+    return fingerprint(ws.setting("sources changed"), ws.setting("searched"), verdicts)
+
+
+def status(workspace: StrPath) -> Status:
+    ws = Workspace(workspace)
+    counts = "source, count(*), count(path), count(mem), count(problem), count(path) > count(coalesce(width, problem))"
+    sources = ws.query(f"SELECT {counts} FROM images GROUP BY source")
+    decisions = Decisions.of(ws)
+    return Status(
+        sources=[SourceCounts(*source[:-1]) for source in sources],
+        searched=bool(ws.setting("searched")) and not any(source[-1] for source in sources),
+        duplicates=len(decisions.having("duplicate")),
+        reviewed=len(decisions.verdicts),
+        to_review=len(decisions.open),
+        to_settle=len(decisions.having("disputed")) + len(decisions.contradictions),
+        built=ws.setting("built") == work_name(ws) and (ws.folder / "manifest.csv").exists(),
+    )
