@@ -1,26 +1,28 @@
 """Results that are slow to compute and safe to lose."""
 
+import marshal
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from vitmem_data.errors import VitmemError
 
 
 class Cache:
-    """Bytes by name. Each batch is saved as it arrives, so interrupted work resumes; a damaged entry counts as absent."""
+    """Plain values by name. Each batch is saved as it arrives, so interrupted work resumes; a damaged entry counts as absent."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
 
-    def get(self, name: str) -> bytes | None:
+    def get(self, name: str) -> Any:
         row = self.db.execute("SELECT value, checksum FROM entries WHERE name = ?", [name]).fetchone()
-        return row[0] if row and isinstance(row[0], bytes) and zlib.crc32(row[0]) == row[1] else None
+        return marshal.loads(row[0]) if row and isinstance(row[0], bytes) and zlib.crc32(row[0]) == row[1] else None
 
-    def put(self, entries: Iterable[tuple[str, bytes]]) -> None:
-        rows = [(name, zlib.crc32(value), value) for name, value in entries]
+    def put(self, entries: Iterable[tuple[str, Any]]) -> None:
+        rows = [(name, zlib.crc32(saved := marshal.dumps(value)), saved) for name, value in entries]
         with self.db:
             self.db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
 

@@ -1,7 +1,10 @@
 """Writing CSV that a spreadsheet opens as text and numbers, never as formulas."""
 
 import csv
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from typing import TextIO
 
 from vitmem_data.files import StrPath, replacing
 
@@ -25,9 +28,11 @@ def guarded(columns: Sequence[str], row: Iterable[object]) -> list[object]:
     ]
 
 
-def write_csv(path: StrPath, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write the whole file or nothing. NaN becomes an empty cell."""
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
+def write_csv(path: StrPath | TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write to a stream, or a whole file or nothing. NaN becomes an empty cell."""
+    with ExitStack() as stack:
+        if isinstance(path, str | os.PathLike):
+            path = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8", newline=""))
+        writer = csv.writer(path, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(guarded(columns, row) for row in rows)

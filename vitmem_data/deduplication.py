@@ -26,7 +26,12 @@ class Deduplicated:
 
 
 def dedup(
-    workspace: StrPath, folders: Iterable[StrPath] = (), *, neighbours: int | None = None, device: str | None = None
+    workspace: StrPath,
+    folders: Iterable[StrPath] = (),
+    *,
+    neighbours: int | None = None,
+    device: str | None = None,
+    ray: str | None = None,
 ) -> Deduplicated:
     """Ingest any `folders`, then write pairs.csv and skipped.csv. Only new and changed images cost time."""
     if neighbours is not None and not 4 <= neighbours <= 100:
@@ -44,7 +49,7 @@ def dedup(
         namesakes = _namesakes(images)
         unsized = any(image.digest and not image.width and not image.problem for image in images)
         if unsized or ws.setting("searched") != _search_name(files, neighbours, namesakes):
-            _search(ws, files, neighbours, device, namesakes)
+            _search(ws, files, neighbours, device, ray, namesakes)
             files, skipped = distinct_files(ws.images())
         write_skipped(ws, skipped + strangers)
         decisions = Decisions.of(ws)
@@ -66,12 +71,17 @@ def _namesakes(images: list[Entry]) -> list[tuple[str, str]]:
 
 
 def _search(
-    ws: Workspace, files: dict[str, list[Entry]], neighbours: int, device: str | None, namesakes: list[tuple[str, str]]
+    ws: Workspace,
+    files: dict[str, list[Entry]],
+    neighbours: int,
+    device: str | None,
+    ray: str | None,
+    namesakes: list[tuple[str, str]],
 ) -> None:
     from vitmem_data.finder.pipeline import find_pairs
 
     paths = {digest: str(copies[0].location) for digest, copies in files.items()}
-    pairs, sizes, problems = find_pairs(paths, ws.cache, neighbours, device, namesakes)
+    pairs, sizes, problems = find_pairs(paths, ws.cache, neighbours, device, ray, namesakes)
     with ws.transaction() as db:
         unsized = {digest for [digest] in db.execute("SELECT digest FROM images WHERE width IS NULL")}
         db.executemany(

@@ -10,14 +10,28 @@ class VitmemError(Exception):
 
 class UnreadableImageError(VitmemError):
     def __init__(self, image: object, reason: str) -> None:
-        super().__init__(f"{image}: {reason}. Replace the file or leave it out.")
+        super().__init__(image, reason)
         self.image, self.reason = image, reason
+
+    def __str__(self) -> str:
+        return f"{self.image}: {self.reason}. Replace the file or leave it out."
 
 
 def some(names: Iterable[object], most: int = 3) -> str:
     """The first few names, for a message about many."""
     listed = [str(name) for name in names]
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise VitmemError(
+            f"This needs the {extra} extra, as {error.name} is not installed. In the toolkit's checkout, run: "
+            f"pip install '.[{extra}]'"
+        ) from error
 
 
 @contextmanager

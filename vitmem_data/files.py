@@ -47,6 +47,15 @@ def sha256(path: StrPath) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def stamp(location: StrPath) -> str:
+    """It changes with the file, and two paths to one file share it."""
+    try:
+        stat = os.stat(location)
+    except OSError:
+        return ""
+    return f"{stat.st_ino or location}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+
+
 def fingerprint(*parts: object) -> str:
     """A name for some plain values that is the same on every machine."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from vitmem_data.csv_writer import write_csv
 from vitmem_data.errors import VitmemError
-from vitmem_data.files import is_image, sha256
+from vitmem_data.files import is_image, sha256, stamp
 from vitmem_data.ingestion import folder_rows, store
 from vitmem_data.parallel import in_batches
 from vitmem_data.sources.download import Download
@@ -35,8 +35,8 @@ def take_inventory(ws: Workspace) -> list[Skipped]:
             others += [
                 (str(root / file), "its suffix is not that of an image format that we read") for file in strangers
             ]
-    stamped = [(image, _stamp(image.location)) for image in ws.images() if image.location]
-    changed = [(image, stamp) for image, stamp in stamped if stamp != image.stamp or not image.digest]
+    stamped = [(image, stamp(image.location)) for image in ws.images() if image.location]
+    changed = [(image, now) for image, now in stamped if now != image.stamp or not image.digest]
     for rows in in_batches(_identify, changed, 1000, "Reading files"):
         with ws.transaction() as db:
             db.executemany(
@@ -45,22 +45,13 @@ def take_inventory(ws: Workspace) -> list[Skipped]:
     return others
 
 
-def _stamp(location: str) -> str:
-    """It changes with the file, and two paths to one file share it."""
-    try:
-        stat = os.stat(location)  # noqa: PTH116, as Path objects double the time of an unchanged rerun
-    except OSError:
-        return ""
-    return f"{stat.st_ino or location}:{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
-
-
 def _identify(images: Sequence[tuple[Entry, str]]) -> list[tuple[str | None, ...]]:
     rows: list[tuple[str | None, ...]] = []
-    for image, stamp in images:
+    for image, now in images:
         try:
-            rows.append((stamp, sha256(str(image.location)), None, image.source, image.file))
+            rows.append((now, sha256(str(image.location)), None, image.source, image.file))
         except OSError as error:
-            rows.append((stamp, None, error.strerror, image.source, image.file))
+            rows.append((now, None, error.strerror, image.source, image.file))
     return rows
 
 
@@ -76,7 +67,7 @@ def distinct_files(images: list[Entry]) -> tuple[dict[str, list[Entry]], list[Sk
             skipped.append((image.location, image.problem or "not read yet"))
         elif (known := first.setdefault((image.stamp, image.digest), image)) is image:
             by_digest.setdefault(image.digest, []).append(image)
-        elif os.path.islink(str(known.location)):  # noqa: PTH114
+        elif os.path.islink(str(known.location)):
             first[image.stamp, image.digest] = by_digest[image.digest][by_digest[image.digest].index(known)] = image
             skipped.append((str(known.location), f"the same file as {image.location}"))
         elif known.location != image.location:

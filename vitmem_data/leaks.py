@@ -62,7 +62,7 @@ def audit(train: StrPath, test: StrPath, *, workspace: StrPath | None = None, im
     matches = {row: (place, "same name") for row, place in enumerate(same_names(first, second)) if place is not None}
     unchecked = len(first) + len(second)
     if workspace or images:
-        digests, decisions = _contents(pd.concat([first, second]), workspace, images)
+        digests, decisions = contents(pd.concat([first, second]), workspace, images)
         unchecked = digests.count(None)
         closer = Groups(decisions.having("duplicate", "same_scene"))
         for kind, groups in (
@@ -81,7 +81,7 @@ def audit(train: StrPath, test: StrPath, *, workspace: StrPath | None = None, im
     return Audit(pd.DataFrame(leaks, columns=columns), second.drop(second.index[list(matches)]), unchecked)
 
 
-def _contents(
+def contents(
     rows: pd.DataFrame, workspace: StrPath | None, images: StrPath | None
 ) -> tuple[list[str | None], Decisions]:
     """Each row's digest, and what is known about their pairs."""

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import platformdirs
 
 from vitmem_data.errors import VitmemError
 from vitmem_data.files import StrPath, list_files
 from vitmem_data.names import base_name
+from vitmem_data.workspace import cache_folder
 
 FINAL = {"train": "vitmem_full_train.csv", "test": "vitmem_full_test.csv"}
 
@@ -26,7 +26,7 @@ def catalogue(name: str = "published.json") -> dict[str, Any]:
 
 
 def download_folder() -> Path:
-    return platformdirs.user_cache_path("vitmem") / "published"
+    return cache_folder() / "published"
 
 
 def published_file(name: str, folder: StrPath | None = None) -> Path:

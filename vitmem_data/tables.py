@@ -19,8 +19,13 @@ from vitmem_data.files import StrPath, is_image
 # Headers are compared in lower case, without spaces and punctuation. Where a table has several, the first here wins.
 SPELLINGS = {
     "file": "file filename imagefile imagefilename imagename imgname filepath imagepath path image img stimulus name",
-    "mem": "mem memorability memscore memorabilityscore score hitrate hr prediction predicted",
+    "mem": "mem memorability memscore memorabilityscore score hitrate hr prediction predicted pred",
+    "prediction": "prediction predicted pred",
     "set": "set dataset source",
+    "left": "left x1 xmin",
+    "top": "top y1 ymin",
+    "right": "right x2 xmax",
+    "bottom": "bottom y2 ymax",
     "hits": "hits h",
     "responses": "responses nresp observers",
 }
@@ -166,10 +171,21 @@ def numbers(path: StrPath, cells: pd.Series, low: float = -np.inf, high: float =
 
 
 def read_scores(
-    path: StrPath, optional: Sequence[str] = (), *, file: str = "file", mem: str = "mem", bounded: bool = True
+    path: StrPath,
+    optional: Sequence[str] = (),
+    *,
+    file: str = "file",
+    mem: str = "mem",
+    bounded: bool = True,
+    prefer: str = "",
 ) -> pd.DataFrame:
-    """A table with one row for each image: `file`, `mem` and those of the `optional` columns that it has."""
-    table = read_table(path, [file, mem], optional)
+    """A table with one row for each image: `file`, `mem` and those of the `optional` columns that it has.
+
+    A column named `prefer`, if there is one, gives the scores.
+    """
+    table = read_table(path, [file, mem], [*optional, prefer] if prefer else optional)
+    if prefer in table:
+        table[mem] = table.pop(prefer)
     table[mem] = numbers(path, table[mem], *((0, 1) if bounded else ()))
     table = table.rename(columns={file: "file", mem: "mem"})
     if table.empty:

@@ -148,9 +148,18 @@ class Workspace:
         """The kind of each source, by its name."""
         return {source["name"]: source["kind"] for source in self.query("SELECT * FROM sources ORDER BY name")}
 
+    def settings(self) -> dict[str, Any]:
+        return {name: json.loads(value) for name, value in self.query("SELECT * FROM settings")}
+
     def setting(self, name: str, default: Any = None) -> Any:
-        rows = self.query("SELECT value FROM settings WHERE name = ?", [name])
-        return json.loads(rows[0]["value"]) if rows else default
+        return self.settings().get(name, default)
+
+
+def cache_folder(workspace: StrPath | None = None) -> Path:
+    """The workspace's cache or, without one, the user's."""
+    import platformdirs
+
+    return Workspace(workspace).cache if workspace else platformdirs.user_cache_path("vitmem")
 
 
 def save_setting(db: sqlite3.Connection, name: str, value: object) -> None:

@@ -1,20 +1,21 @@
 """Describing images: all that retrieval and the first check of a pair need, from one decoding."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import cv2
 import imagehash
 import numpy as np
-import platformdirs
 from PIL import Image
 
+from vitmem_data.batches import Work
 from vitmem_data.errors import UnreadableImageError
 from vitmem_data.files import sha256
 from vitmem_data.finder import METHOD
 from vitmem_data.finder.views import DECODED, LARGE_INPUT, SMALL_INPUT, THUMBNAIL, VECTOR_LENGTH, content_box, resized
 from vitmem_data.images import as_shown, opened, upright_size
+from vitmem_data.workspace import cache_folder
 
 Network = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -44,7 +45,7 @@ def _cpu_network() -> Network:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    path = platformdirs.user_cache_path("vitmem") / f"finder-{METHOD}.onnx"
+    path = cache_folder() / f"finder-{METHOD}.onnx"
     checksum = path.with_suffix(".sha256")
     if not (path.exists() and checksum.exists() and checksum.read_bytes() == sha256(path).encode()):
         from vitmem_data.finder.network import export
@@ -63,13 +64,17 @@ def _cpu_network() -> Network:
     return run
 
 
+def describer(device: str | None, images: int) -> Work:
+    return partial(describe, load_network(device, images))
+
+
 def standardised(grey: np.ndarray) -> np.ndarray:
     mean, spread = (value.item() for value in cv2.meanStdDev(grey))
     return (grey.astype(np.float32) - mean) / (spread + 5)
 
 
-def describe(network: Network, paths: Sequence[str]) -> list[Description | UnreadableImageError]:
-    """One result for each path, so that a bad file can't shift names against vectors."""
+def describe(network: Network, paths: Sequence[str]) -> list[tuple[object, ...] | UnreadableImageError]:
+    """The fields of a Description, or an error, for each path, so that a bad file can't shift names against vectors."""
     small = np.zeros((len(paths), 4, SMALL_INPUT, SMALL_INPUT), np.float32)
     large = np.zeros((len(paths), LARGE_INPUT, LARGE_INPUT), np.float32)
     results: list[Description | UnreadableImageError] = []
@@ -91,6 +96,6 @@ def describe(network: Network, paths: Sequence[str]) -> list[Description | Unrea
     vectors = network(small, large)
     vectors = (vectors * (VECTOR_LENGTH / np.linalg.norm(vectors, axis=2, keepdims=True))).round().clip(-127, 127)
     return [
-        result._replace(vectors=own.tobytes()) if isinstance(result, Description) else result
+        (*result[:-1], own.tobytes()) if isinstance(result, Description) else result
         for result, own in zip(results, vectors.astype(np.int8), strict=True)
     ]

@@ -1,28 +1,29 @@
 """The finder's stages in order, each cached by image content."""
 
-import json
-import marshal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from vitmem_data.batches import map_batches, resumable
 from vitmem_data.cache import Cache, open_cache
 from vitmem_data.errors import UnreadableImageError
 from vitmem_data.finder import METHOD
 from vitmem_data.finder.candidates import Candidate, hashed_alike, retrieved
-from vitmem_data.finder.embeddings import Description, describe, load_network
+from vitmem_data.finder.embeddings import Description, describer
 from vitmem_data.finder.neighbours import Neighbours, Searcher, nearest
 from vitmem_data.finder.verification import Finding, Lead, Subject, verify
 from vitmem_data.finder.views import DIMENSIONS, VECTOR_LENGTH, VIEWS
 from vitmem_data.groups import Groups
 from vitmem_data.pairs import Pair
-from vitmem_data.parallel import chunks, in_batches, progress, run_ahead
+from vitmem_data.parallel import chunks, progress, run_ahead
 
+BATCH = 16
 SCOUTS = 16  # the members of a large group that look beyond it
 
 
@@ -36,9 +37,11 @@ class Finder:
         self.hashes: dict[str, str] = {}
         self.findings: dict[tuple[int, int], Finding | None] = {}
 
-    def run(self, neighbours: int, device: str | None, namesakes: Iterable[tuple[str, str]]) -> list[Pair]:
+    def run(
+        self, neighbours: int, device: str | None, ray: str | None, namesakes: Iterable[tuple[str, str]]
+    ) -> list[Pair]:
         with Searcher() as searcher:
-            self._describe(device)
+            self._describe(device, ray)
             places = {digest: place for place, digest in enumerate(self.digests)}
             named = {(places[a], places[b]) for a, b in namesakes if a in places and b in places}
             found = nearest(searcher, self.cache, self.digests, self.vectors, neighbours)
@@ -53,35 +56,22 @@ class Finder:
         pairs = (self._pair(*pair, finding) for pair, finding in sorted(self.findings.items()) if finding)
         return [pair for pair in pairs if pair.a not in self.problems and pair.b not in self.problems]
 
-    def _description(self, digest: str) -> Description | None:
-        saved = self.cache.get(digest)
-        return Description(*marshal.loads(saved)) if saved else None
+    def _describe(self, device: str | None, ray: str | None) -> None:
+        digests = sorted(self.paths)
+        vectors = np.empty((len(digests), len(VIEWS), DIMENSIONS), np.int8)
 
-    def _describe(self, device: str | None) -> None:
-        places = {digest: place for place, digest in enumerate(sorted(self.paths))}
-        vectors = np.empty((len(places), len(VIEWS), DIMENSIONS), np.int8)
+        def compute(paths: Sequence[str]) -> Iterator[Any]:
+            return map_batches(partial(describer, device, len(paths)), paths, BATCH, "Describing images", ray)
 
-        def note(digest: str, description: Description) -> None:
-            self.sizes[digest], self.hashes[digest] = (description.width, description.height), description.hash
-            vectors[places[digest]].flat = np.frombuffer(description.vectors, np.int8)
-
-        for digest in places:
-            if description := self._description(digest):
-                note(digest, description)
-        if new := [digest for digest in places if digest not in self.sizes]:
-            work = partial(describe, load_network(device, len(new)))
-            batches = in_batches(work, [self.paths[digest] for digest in new], 16, "Describing images")
-            for digests, results in zip(chunks(new, 16), batches, strict=True):
-                described = []
-                for digest, result in zip(digests, results, strict=True):
-                    if isinstance(result, UnreadableImageError):
-                        self.problems[digest] = result.reason
-                    else:
-                        note(digest, result)
-                        described.append((digest, marshal.dumps(tuple(result))))
-                self.cache.put(described)
-        self.digests = sorted(self.sizes)
-        self.vectors = vectors[[places[digest] for digest in self.digests]] if self.problems else vectors
+        results = resumable(self.cache, digests, [self.paths[digest] for digest in digests], compute, BATCH)
+        for digest, result in zip(digests, results, strict=True):
+            if isinstance(result, UnreadableImageError):
+                self.problems[digest] = result.reason
+            else:
+                description = Description(*result)
+                vectors[len(self.sizes)] = np.frombuffer(description.vectors, np.int8).reshape(-1, DIMENSIONS)
+                self.sizes[digest], self.hashes[digest] = (description.width, description.height), description.hash
+        self.digests, self.vectors = list(self.sizes), vectors[: len(self.sizes)]
 
     def _verify(self, candidates: Iterable[Candidate]) -> None:
         """Check the candidates that have no finding yet."""
@@ -90,13 +80,13 @@ class Finder:
             if not self.findings.get(candidate.pair):
                 (a, b), leads, prominent = candidate
                 name = f"{self.digests[a][:20]} {self.digests[b][:20]} {[*map(tuple, leads)]} {prominent}"
-                if saved := self.cache.get(name):
-                    self.findings[candidate.pair] = Finding(*json.loads(saved)) if saved != b"null" else None
+                if (saved := self.cache.get(name)) is not None:
+                    self.findings[candidate.pair] = Finding(*saved) if saved else None
                 else:
                     unchecked[name] = candidate
 
         def tasks() -> Iterator[list[tuple[str, Candidate, list[Subject]]]]:
-            for names in chunks(list(unchecked), 16):
+            for names in chunks(list(unchecked), BATCH):
                 yield [(name, unchecked[name], [*map(self._subject, unchecked[name].pair)]) for name in names]
 
         def check(batch: list[tuple[str, Candidate, list[Subject]]]) -> dict[str, Finding | None]:
@@ -112,13 +102,12 @@ class Finder:
 
         with progress("Checking pairs", len(unchecked)) as bar:
             for findings in run_ahead(check, tasks()):
-                self.cache.put((name, json.dumps(finding).encode()) for name, finding in findings.items())
+                self.cache.put((name, tuple(finding or ())) for name, finding in findings.items())
                 self.findings |= {unchecked[name].pair: finding for name, finding in findings.items()}
                 bar.update(len(findings))
 
     def _subject(self, place: int) -> Subject:
-        description = self._description(self.digests[place])
-        assert description
+        description = Description(*self.cache.get(self.digests[place]))
         return Subject(self.paths[self.digests[place]], description.width, description.height, description.thumbnail)
 
     def _similarities(self, a: int, b: int) -> np.ndarray:
@@ -171,7 +160,12 @@ class Finder:
 
 
 def find_pairs(
-    paths: dict[str, str], cache_folder: Path, neighbours: int, device: str | None, namesakes: Iterable[tuple[str, str]]
+    paths: dict[str, str],
+    cache_folder: Path,
+    neighbours: int,
+    device: str | None,
+    ray: str | None,
+    namesakes: Iterable[tuple[str, str]],
 ) -> tuple[list[Pair], dict[str, tuple[int, int]], dict[str, str]]:
     """The pairs, each image's size, and the reason for each that is unreadable."""
     with open_cache(cache_folder / f"finder-{METHOD}.sqlite") as cache, ExitStack() as restore:
@@ -180,4 +174,4 @@ def find_pairs(
         restore.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
         finder = Finder(paths, cache)
-        return finder.run(neighbours, device, namesakes), finder.sizes, finder.problems
+        return finder.run(neighbours, device, ray, namesakes), finder.sizes, finder.problems

@@ -101,7 +101,12 @@ def _examine(subjects: list[Subject], pictures: list[Picture], part: int, transf
     score = pixels.correlation * min(1, pixels.detailed / 0.03)
     status = "duplicate" if sure else "review"
     return Finding(
-        part == 0, status, round(score, 4), round(min(overlap, 1), 3), full[:2].round(4).ravel().tolist(), relation
+        part == 0,
+        status,
+        round(float(score), 4),
+        round(min(float(overlap), 1.0), 3),
+        full[:2].round(4).ravel().tolist(),
+        relation,
     )
 
 

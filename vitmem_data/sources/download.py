@@ -1,6 +1,5 @@
 """A data set as the user unpacked it, at any depth below the folder that they name."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -53,7 +52,7 @@ class Download:
 
         @cache
         def misplacement(folder: str, category: str) -> tuple[bool, int]:
-            shared = len(os.path.commonprefix([above, tuple(folder.split("/"))]))
+            shared = max(depth for depth in range(len(above) + 1) if above[:depth] == tuple(folder.split("/")[:depth]))
             return f"/{_plain(category)}/" not in f"/{_plain(folder)}/", len(above) - shared
 
         options = [
