@@ -1,0 +1,103 @@
+"""Saving and loading weights: our run folders, and .pth files in the authors' format."""
+
+import json
+import pickle
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from vitmem_data.errors import VitmemError, downloading
+from vitmem_data.files import StrPath, replacing, sha256, write_json
+from vitmem_model.model import Architecture, Network
+
+FORMAT = 1
+RELEASED = "released"
+RELEASED_REPOSITORY = "brainpriority/vitmem"
+RELEASED_FILE = "vitmem_base_patch16_224_miil_v1-f580d24a.pth"
+RELEASED_SHA256_START = "f580d24a"
+AUTHORS = Architecture("vit_base_patch16_224_miil")
+
+
+def save_network(run: Path, network: Network, provenance: dict[str, object]) -> None:
+    """model.json comes last: a run that has it is finished."""
+    with replacing(run / "model.safetensors") as draft:
+        save_file({name: tensor.contiguous() for name, tensor in network.state_dict().items()}, draft)
+    description = {
+        "format": FORMAT,
+        "architecture": asdict(network.architecture),
+        "sha256": sha256(run / "model.safetensors"),
+    }
+    write_json(run / "model.json", description | provenance)
+
+
+def weights_file(model: StrPath | None) -> Path:
+    """The file for a run folder, a .pth file, or the authors' released weights."""
+    if model is None or (str(model) == RELEASED and not Path(model).exists()):
+        return _released()
+    path = Path(model)
+    if path.is_dir() or path.name == "model.safetensors":
+        run = path if path.is_dir() else path.parent
+        if not (run / "model.json").exists():
+            raise VitmemError(
+                f"{run} has no model.json. Name a run folder; if its training was cut short, run vitmem train again."
+            )
+        return run / "model.safetensors"
+    if not path.exists():
+        raise VitmemError(
+            f"{path} doesn't exist. Name a run folder, a .pth file, or `{RELEASED}` for the authors' weights."
+        )
+    return path
+
+
+def _released() -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with downloading(f"{RELEASED_REPOSITORY} (the authors' weights; --model names others)"):
+        path = Path(hf_hub_download(RELEASED_REPOSITORY, RELEASED_FILE))
+    if not sha256(path).startswith(RELEASED_SHA256_START):
+        raise VitmemError(
+            f"{path.resolve()} doesn't have the SHA-256 of the released weights. Delete it, and it is downloaded again."
+        )
+    return path
+
+
+def load_network(weights: Path) -> Network:
+    try:
+        if weights.suffix == ".safetensors":
+            description = json.loads(weights.with_name("model.json").read_bytes())
+            if description["format"] > FORMAT:
+                raise VitmemError(
+                    f"{weights.parent} has format {description['format']}, and this vitmem reads up to {FORMAT}. Upgrade vitmem-toolkit."
+                )
+            fields = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in description["architecture"].items()
+            }
+            architecture, state = Architecture(**fields), load_file(weights)
+        else:
+            architecture, state = AUTHORS, torch.load(weights, "cpu", weights_only=True)
+        with torch.device("meta"):  # drawing random weights takes longer than loading the real ones
+            network = Network(architecture)
+        network.load_state_dict(state, assign=True)
+        if any(buffer.is_meta for buffer in network.buffers()):  # a backbone that computes tables as it is built
+            network = Network(architecture)
+            network.load_state_dict(state)
+    except (
+        OSError,
+        RuntimeError,
+        KeyError,
+        TypeError,
+        ValueError,
+        EOFError,
+        pickle.UnpicklingError,
+        SafetensorError,
+    ) as error:
+        cause = str(error).strip().partition("\n")[0][:120].rstrip(".: ") or type(error).__name__
+        raise VitmemError(
+            f"{weights} can't be loaded: {cause}. Name an undamaged run folder, or a .pth with only the state dict of "
+            f"the authors' {AUTHORS.backbone}."
+        ) from error
+    return network.eval()

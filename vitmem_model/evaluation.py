@@ -1,0 +1,130 @@
+"""Judging a model on a split file."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from vitmem_data.device import Precision
+from vitmem_data.errors import VitmemError, some
+from vitmem_data.files import StrPath, write_json
+from vitmem_data.groups import Groups
+from vitmem_data.leaks import same_names
+from vitmem_data.locating import column, in_workspace
+from vitmem_data.names import NameIndex
+from vitmem_data.pairs import Decisions
+from vitmem_data.published import FINAL, read_published
+from vitmem_data.tables import read_scores, read_table, write_table
+from vitmem_data.workspace import Workspace
+from vitmem_model.checkpoints import RELEASED_FILE
+from vitmem_model.examples import read_examples
+from vitmem_model.metrics import difference, summary
+from vitmem_model.prediction import ViTMem
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet")
+
+
+def evaluate(
+    model: StrPath | None,
+    split: StrPath,
+    *,
+    workspace: StrPath | None = None,
+    images: StrPath | None = None,
+    out: StrPath | None = None,
+    against: StrPath | None = None,
+    skip_missing: bool = False,
+    published: StrPath | None = None,
+    device: str | None = None,
+    precision: Precision = "auto",
+) -> dict[str, Any]:
+    """Spearman and MSE: overall, by source, on unseen images, and paired `against` another model or its predictions.
+
+    With `out`, a JSON file, the predictions and a scatter plot are written beside it.
+    """
+    predictor = ViTMem(model, device=device, precision=precision)
+    rows = read_examples(split, workspace, images, skip_missing=skip_missing, bounded=False)
+    result: dict[str, Any] = {"skipped": rows.attrs["skipped"]}
+    if against and Path(against).suffix.lower() in TABLE_SUFFIXES:
+        rows["other"] = _listed(against, rows)
+    elif against:
+        rows["other"] = ViTMem(against, device=device, precision=precision)(rows.location.tolist())
+    rows["prediction"] = predictor(rows.location.tolist())
+    trained = training_rows(predictor.weights, published)
+    if trained is not None:
+        rows["seen"] = were_seen(trained, rows, workspace)
+    result = measured(rows) | result
+    if out:
+        from vitmem_model.figures import draw_predictions
+
+        columns = [name for name in ("file", "mem", "set", "prediction", "other", "seen") if name in rows]
+        write_table(Path(out).with_suffix(".predictions.csv"), rows[columns])
+        draw_predictions(Path(out).with_suffix(".png"), rows, result)
+        write_json(out, result)
+    return result
+
+
+def measured(rows: pd.DataFrame) -> dict[str, Any]:
+    def of(part: pd.DataFrame, guesses: str = "prediction") -> dict[str, Any]:
+        return summary(part.mem.to_numpy(), part[guesses].to_numpy())
+
+    result = of(rows) | {"by_source": {source: of(part) for source, part in rows.groupby("set") if source}}
+    result |= (
+        {"seen": int(rows.seen.sum()), "unseen": of(rows[~rows.seen])}
+        if "seen" in rows
+        else {"seen": None, "unseen": None}
+    )
+    if "other" in rows:
+        result |= {
+            "other": of(rows, "other"),
+            "difference": difference(*rows[["mem", "prediction", "other"]].to_numpy().T),
+        }
+    return result
+
+
+def training_rows(weights: Path, published: StrPath | None) -> pd.DataFrame | None:
+    """What a model was trained on, where that is known."""
+    if weights.name == RELEASED_FILE:
+        return read_published(FINAL["train"], published)
+    seen = weights.with_name("seen.csv")
+    return (
+        read_table(seen, ["file", "set", "sha256", "group"])
+        if weights.suffix == ".safetensors" and seen.exists()
+        else None
+    )
+
+
+def were_seen(trained: pd.DataFrame, rows: pd.DataFrame, workspace: StrPath | None) -> np.ndarray:
+    """Whether each image was trained on: under its name, as the same bytes, or as a known copy."""
+    related = Decisions.of(Workspace(workspace)).related if workspace else Groups()
+    digests = column(trained, "sha256")
+    if workspace and not any(digests):
+        digests = [image.digest or "" for image in in_workspace(trained, Workspace(workspace)) if image]
+    groups = {related[digest][:16] for digest in digests} | {*column(trained, "group")}
+    contents = (
+        {related[digest][:16], group or None} for digest, group in zip(rows.sha256, column(rows, "group"), strict=True)
+    )
+    return np.array(
+        [
+            place is not None or bool(names & groups)
+            for place, names in zip(same_names(trained, rows), contents, strict=True)
+        ]
+    )
+
+
+def _listed(path: StrPath, rows: pd.DataFrame) -> list[float]:
+    """Another tool's prediction for each row."""
+    table = read_scores(path, ["set"], bounded=False, prefer="prediction").dropna(subset="mem")
+    by_file = dict(zip(table.file, table.mem, strict=True))
+    by_row = dict(zip(zip(column(table, "set"), table.file, strict=True), table.mem, strict=True))
+    index = NameIndex(by_file)
+    # The image's own path tells two files of one name apart.
+    names = [
+        index.find(Path(location).as_posix()) or index.find(file)
+        for file, location in zip(rows.file, rows.location, strict=True)
+    ]
+    if lacking := [file for file, name in zip(rows.file, names, strict=True) if name is None]:
+        raise VitmemError(
+            f"{path} has no prediction for {some(lacking)}. A paired comparison needs one for every image."
+        )
+    return [by_row.get((source, name), by_file[name]) for source, name in zip(rows.set, names, strict=True)]

@@ -1,0 +1,135 @@
+"""The paper's training: every weight, with Adam on the mean squared error."""
+
+import math
+import pickle
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+from torch import Tensor, nn
+
+from vitmem_data.errors import VitmemError
+from vitmem_data.files import replacing
+from vitmem_data.parallel import progress
+from vitmem_data.tables import write_table
+from vitmem_model.metrics import measures
+from vitmem_model.model import Network, pretrained
+from vitmem_model.pixels import Pixels, decode_once, seeded
+from vitmem_model.preprocessing import cropped
+from vitmem_model.presets import Settings
+
+SAVE_EVERY_SECONDS = 300
+WARM_UP = 0.05
+
+
+def fine_tune(
+    rows: pd.DataFrame, settings: Settings, run: Path, accelerator: Accelerator
+) -> tuple[Network, pd.DataFrame]:
+    """Train on the rows whose `part` is train, and give the network of the epoch with the lowest validation error."""
+    device, processes, rank = accelerator.device, accelerator.num_processes, accelerator.process_index
+    torch.manual_seed(settings.seed)
+    with accelerator.main_process_first():
+        network = pretrained(settings.backbone, frozen=False)
+        if accelerator.is_main_process:
+            decode_once(run / "pixels.partial", rows.location.tolist())
+    pixels, scores = Pixels(run / "pixels.partial", device), torch.tensor(rows.mem.tolist())
+    training, validation = (torch.tensor(np.flatnonzero(rows.part == part)) for part in ("train", "validation"))
+    if (share := min(settings.batch_size, len(training)) // processes) < 1:
+        raise VitmemError(
+            f"A batch of {settings.batch_size} can't be shared by {processes} processes. Raise --batch-size."
+        )
+    steps = len(training) // (share * processes)
+
+    _start_at_mean(network, scores[training])
+    adam = torch.optim.Adam(network.to(device).parameters(), settings.learning_rate, fused=True)
+    model, optimizer = accelerator.prepare(network, adam)
+    state = _resume(run / "state.partial", network, adam, accelerator)
+    saved = time.monotonic()
+
+    def save() -> None:
+        if accelerator.is_main_process:
+            scaler = accelerator.scaler and accelerator.scaler.state_dict()
+            with replacing(run / "state.partial") as draft, draft.open("wb") as file:
+                torch.save(state | {"weights": network.state_dict(), "adam": adam.state_dict(), "scaler": scaler}, file)
+            write_table(run / "log.csv", pd.DataFrame(state["log"]))
+
+    with progress("Training" if accelerator.is_main_process else None, settings.epochs * steps, state["step"]) as bar:
+        for epoch in range(len(state["log"]), settings.epochs):
+            order = training[torch.randperm(len(training), generator=seeded(settings.seed, epoch))]
+            batches = order[: steps * processes * share].view(steps, processes, share)[:, rank]
+            targets, start = scores[batches].to(device), state["step"] - epoch * steps
+            model.train()
+            for step, images in enumerate(pixels.augmented(batches, start, settings.seed, epoch, rank), start):
+                _reseed(device, settings.seed, state["step"], rank)
+                adam.param_groups[0]["lr"] = settings.learning_rate * _schedule(state["step"], settings.epochs * steps)
+                loss = nn.functional.mse_loss(model(images)[:, 0], targets[step])
+                accelerator.backward(loss)
+                optimizer.step()
+                optimizer.zero_grad()
+                state["step"] += 1
+                state["loss"] = state["loss"] + loss.detach() / steps
+                bar.update()
+                if time.monotonic() - saved > SAVE_EVERY_SECONDS:
+                    save()
+                    saved = time.monotonic()
+            guesses = _predict(network, pixels, validation, accelerator)
+            result = {"epoch": epoch + 1, "train_mse": float(state["loss"])} | measures(
+                scores[validation].numpy(), guesses, "validation_"
+            )
+            if not math.isfinite(result["validation_mse"]):
+                raise VitmemError(
+                    f"Training in {run} diverged in epoch {epoch + 1}. Start again with a lower --learning-rate."
+                )
+            if all(result["validation_mse"] < earlier["validation_mse"] for earlier in state["log"]):
+                state["best"] = {name: tensor.to("cpu", copy=True) for name, tensor in network.state_dict().items()}
+            state.update(log=[*state["log"], result], loss=0.0)
+            bar.set_postfix(validation_mse=result["validation_mse"], refresh=False)
+            save()
+    network.load_state_dict(state["best"])
+    return network, pd.DataFrame(state["log"])
+
+
+def _start_at_mean(network: Network, scores: Tensor) -> None:
+    """A random head's first errors are large, and undo some of the pretraining."""
+    head = network.vit.get_classifier()
+    nn.init.zeros_(head.weight)
+    nn.init.constant_(head.bias, scores.mean().logit(0.01).item())
+
+
+def _schedule(step: int, steps: int) -> float:
+    """A short linear rise, then half a cosine."""
+    return min((step + 1) / (WARM_UP * steps), (1 + math.cos(math.pi * step / steps)) / 2)
+
+
+def _reseed(device: torch.device, *purpose: object) -> None:
+    """For backbones with dropout. torch.manual_seed would look for every kind of device at each step."""
+    seed = seeded(*purpose).initial_seed()
+    (torch.default_generator if device.type == "cpu" else torch.get_device_module(device)).manual_seed(seed)
+
+
+def _resume(path: Path, network: Network, adam: torch.optim.Adam, accelerator: Accelerator) -> dict[str, Any]:
+    if not path.exists():
+        return {"step": 0, "loss": 0.0, "log": [], "best": None}
+    try:
+        state = torch.load(path, "cpu", weights_only=True)
+    except (RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        raise VitmemError(f"{path} is damaged. Delete it, and training starts again.") from error
+    network.load_state_dict(state.pop("weights"))
+    adam.load_state_dict(state.pop("adam"))
+    if (scaler := state.pop("scaler")) and accelerator.scaler:
+        accelerator.scaler.load_state_dict(scaler)
+    return state
+
+
+@torch.no_grad()
+def _predict(network: Network, pixels: Pixels, rows: Tensor, accelerator: Accelerator) -> np.ndarray:
+    """Each process scores its share of the rows, and all get all."""
+    network.eval()
+    mine = rows.tensor_split(accelerator.num_processes)[accelerator.process_index]
+    guesses = [network(cropped(block) / 255)[:, 0] for block in pixels.fetch(mine.split(32) if len(mine) else [])]
+    return np.array(gather_object([score for batch in guesses for score in batch.tolist()]))

@@ -1,0 +1,119 @@
+"""Predicting memorability."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+from PIL import Image
+from torch import Tensor
+
+from vitmem_data.batches import Work, map_batches, readable, resumable
+from vitmem_data.cache import open_cache
+from vitmem_data.csv_writer import write_csv
+from vitmem_data.device import Precision
+from vitmem_data.errors import UnreadableImageError, VitmemError
+from vitmem_data.files import StrPath, fingerprint, is_image, list_files, stamp
+from vitmem_model.checkpoints import load_network, weights_file
+from vitmem_model.inference import BATCH, Picture, Runner
+from vitmem_model.model import Network
+
+
+def image_files(paths: Iterable[StrPath]) -> list[str]:
+    """The named files, and the images anywhere below the named folders."""
+    files = []
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    for path in map(Path, paths):
+        if not path.exists():
+            raise VitmemError(f"{path} doesn't exist. Check the path.")
+        found = (
+            [f"{path}{os.sep}{file}" for file in list_files(path) if is_image(file)] if path.is_dir() else [str(path)]
+        )
+        if not found:
+            raise VitmemError(
+                f"{path} holds no images. Name a folder with JPEG, PNG, WebP, TIFF, HEIC or similar files."
+            )
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def _scorer(weights: Path, device: str | None, precision: Precision) -> Work:
+    return Runner(load_network(weights), device, precision).scores
+
+
+class ViTMem:
+    """A memorability model: by default the authors' released one, or else a run folder or a .pth file.
+
+    >>> ViTMem()("image.jpg")
+    """
+
+    def __init__(
+        self, model: StrPath | None = None, *, device: str | None = None, precision: Precision = "auto"
+    ) -> None:
+        self.weights = weights_file(model)
+        self._setup = partial(_scorer, self.weights.resolve(), device, precision)
+        self._runner = Runner(load_network(self.weights), device, precision)
+
+    @cached_property
+    def model(self) -> Network:
+        """A plain float32 `nn.Module` with gradients, from N×3×224×224 to N×1. Changing it doesn't change this object."""
+        return load_network(self.weights).to(self._runner.device)
+
+    def __call__(self, images: Picture | np.ndarray | Iterable[Picture]) -> Any:
+        """A float for one image, a list for several, and a dict from path to score for a folder."""
+        if isinstance(images, np.ndarray):
+            images = Image.fromarray(images)
+        if isinstance(images, Tensor) and images.ndim == 4:
+            scores = self._scores(list(images))
+            return scores[0] if len(scores) == 1 else scores
+        if isinstance(images, str | os.PathLike) and Path(images).is_dir():
+            files = image_files([images])
+            return dict(zip(files, self._scores(files), strict=True))
+        if isinstance(images, str | os.PathLike | Image.Image | Tensor):
+            return self._scores([images])[0]
+        return self._scores(list(images))
+
+    def _scores(self, images: Sequence[Picture]) -> list[float]:
+        return readable(map_batches(lambda: self._runner.scores, images, BATCH, "Predicting"))
+
+    def stream(
+        self, paths: Iterable[StrPath], *, journal: StrPath | None = None, ray: str | None = None
+    ) -> Iterator[tuple[str, float | UnreadableImageError]]:
+        """Each file below `paths`, with its score or the reason why it has none. With a `journal` file, it resumes."""
+        return self._stream(image_files(paths), journal, ray)
+
+    def _stream(
+        self, files: list[str], journal: StrPath | None, ray: str | None
+    ) -> Iterator[tuple[str, float | UnreadableImageError]]:
+        setup = self._setup if ray else lambda: self._runner.scores
+        score = partial(map_batches, setup, size=BATCH, label="Predicting", ray=ray)
+        if journal is None:
+            yield from zip(files, score(files), strict=True)
+        else:
+            model = fingerprint(stamp(self.weights), self._runner.dtype)
+            with open_cache(Path(journal)) as cache:
+                yield from zip(
+                    files, resumable(cache, [f"{model} {stamp(file)}" for file in files], files, score), strict=True
+                )
+
+    def to_csv(
+        self, paths: Iterable[StrPath], out: StrPath | TextIO, *, ray: str | None = None
+    ) -> list[UnreadableImageError]:
+        """Write `file,mem`. A file resumes if an earlier call was cut short. Unreadable images get no score, and are returned."""
+        journal = Path(out).with_name(f".{Path(out).name}.resume") if isinstance(out, str | os.PathLike) else None
+        files, skipped = image_files(paths), []
+
+        def rows() -> Iterator[tuple[str, float | None]]:
+            for file, score in self._stream(files, journal, ray):
+                if isinstance(score, UnreadableImageError):
+                    skipped.append(score)
+                yield file, round(score, 7) if isinstance(score, float) else None
+
+        write_csv(out, ["file", "mem"], rows())
+        if journal:
+            journal.unlink()
+        if len(skipped) == len(files):
+            raise skipped[0]
+        return skipped

@@ -1,0 +1,1 @@
+"""The paper's noun analysis: captions, their nouns, and each noun's mean memorability."""
