@@ -1,0 +1,3 @@
+from vitmem.cli import main
+
+main()

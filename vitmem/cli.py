@@ -1,0 +1,41 @@
+"""The `vitmem` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+from vitmem import corpus_commands, model_commands
+from vitmem_data.errors import VitmemError
+
+app = Typer(
+    help="Build deduplicated image memorability corpora, and train, evaluate and run ViTMem.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # names in messages stay text, and help appears twice as fast
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(out: Annotated[Path, Option(help="The folder to work in.")] = Path("vitmem-demo")) -> None:
+    """Run the whole job on a small built-in example."""
+    from vitmem.example import run_demo
+
+    run_demo(out, lambda words: app(words, standalone_mode=False))
+
+
+app.add_typer(corpus_commands.app)
+app.add_typer(model_commands.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="vitmem")
+    except VitmemError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename or 'A file'}: {error.strerror or error}. Check the path, its permissions and the free disk space."
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

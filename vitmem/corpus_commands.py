@@ -1,0 +1,192 @@
+"""The commands that make a corpus."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+import vitmem
+from vitmem import options
+from vitmem_data.errors import VitmemError, some
+
+app = Typer()
+NEXT = {
+    "ingest": "vitmem ingest KIND PATH -w {ws}",
+    "train": "vitmem train {train} -w {ws} --preset quick --out run",
+}
+
+
+def say_next(workspace: Path, step: str) -> None:
+    paths = {"ws": workspace, "train": workspace / "splits" / "train.csv"}
+    print(
+        "Next:",
+        NEXT.get(step, f"vitmem {step} -w {{ws}}").format_map(
+            {name: shlex.quote(str(path)) for name, path in paths.items()}
+        ),
+    )
+
+
+@app.command()
+def ingest(
+    kind: Annotated[
+        Literal["lamem", "memcat", "cvpr2011", "figrim", "things", "folder"], Argument(case_sensitive=False)
+    ],
+    path: Annotated[Path, Argument(help="Any folder above the source's files.")],
+    workspace: options.Workspace,
+    scores: Annotated[Path | None, Option(help="For a folder: a table with the columns file and mem.")] = None,
+    name: Annotated[str | None, Option(help="The source's name in manifests.")] = None,
+    originals: Annotated[
+        Path | None, Option(help="For cvpr2011 and figrim: a folder of the uncropped SUN photos.")
+    ] = None,
+) -> None:
+    """Add a source of images and scores."""
+    added = vitmem.ingest(kind, path, workspace, scores=scores, name=name, originals=originals)
+    print(
+        f"{added.source}: {added.rows:,} rows, {added.rows - len(added.missing):,} with an image, {added.rows - added.unscored:,} with a score"
+    )
+    if added.missing:
+        print(f"{len(added.missing):,} rows have no image: {some(added.missing)}")
+    if added.originals is not None:
+        print(f"Found the SUN originals of {added.originals:,} of the {added.rows:,} rows")
+    say_next(workspace, vitmem.status(workspace).next_step)
+
+
+@app.command()
+def dedup(
+    workspace: options.Workspace,
+    folders: Annotated[list[Path] | None, Argument(help="Folders to ingest first.")] = None,
+    neighbours: Annotated[int | None, Option(help="How many to retrieve for each image: 8, or as last time.")] = None,
+    device: options.Device = None,
+    ray: options.Ray = None,
+) -> None:
+    """Find duplicates, and write pairs.csv and skipped.csv."""
+    found = vitmem.dedup(workspace, folders or [], neighbours=neighbours, device=device, ray=ray)
+    print(
+        f"{found.images:,} images: {found.pairs['duplicate']:,} duplicate pairs and {found.to_review:,} to review, in {workspace / 'pairs.csv'}"
+    )
+    if found.skipped:
+        print(f"Skipped {found.skipped:,} files: {workspace / 'skipped.csv'} says why")
+    say_next(workspace, "review" if found.to_review else "build")
+
+
+@app.command()
+def review(
+    workspace: options.Workspace,
+    port: Annotated[int | None, Option(help="By default the first free one from 8501.")] = None,
+    host: Annotated[str, Option(help="Beyond loopback, the app asks for a token.")] = "127.0.0.1",
+    reviewer: Annotated[str | None, Option(help="The name stored with verdicts. By default your login.")] = None,
+    browser: Annotated[bool, Option(help="Open the app, when run in a terminal.")] = True,
+) -> None:
+    """Judge doubtful pairs in a browser."""
+    vitmem.review(workspace, host=host, port=port, reviewer=reviewer, browser=browser and sys.stdout.isatty())
+
+
+@app.command()
+def verdicts(action: Literal["export", "import"], file: Path, workspace: options.Workspace) -> None:
+    """Export or import verdicts as CSV."""
+    if action == "export":
+        print(f"Wrote {vitmem.export_verdicts(workspace, file):,} entries to {file}")
+    else:
+        added, waiting = vitmem.import_verdicts(workspace, file)
+        print(f"Imported {added:,} new entries. {waiting:,} are about images that {workspace} doesn't have yet.")
+
+
+@app.command()
+def status(workspace: options.Workspace) -> None:
+    """Show where the work stands, and the next command."""
+    now = vitmem.status(workspace)
+    width = max(len(name) for name in ["Source", *(source.name for source in now.sources)])
+    print(f"{'Source':{width}}", *(f"{title:>10}" for title in ("Rows", "Images", "No image", "Scores", "Unreadable")))
+    for name, rows, images, scores, unreadable in now.sources:
+        print(f"{name:{width}}", *(f"{count:10,}" for count in (rows, images, rows - images, scores, unreadable)))
+    print(
+        f"Pairs: {now.duplicates:,} duplicate, {now.reviewed:,} judged, {now.to_review:,} to review, {now.to_settle:,} to settle"
+    )
+    print(f"Manifest: {'up to date' if now.built else 'not built from the present images and verdicts'}")
+    say_next(workspace, now.next_step)
+
+
+@app.command()
+def build(
+    workspace: options.Workspace,
+    folder: Annotated[
+        Path | None, Argument(metavar="[DIR]", help="After --published: a copy of the authors' files.")
+    ] = None,
+    published: Annotated[bool, Option("--published", help="Emit the paper's 71,658 rows and their split.")] = False,
+    seed: Annotated[int | None, Option(help="At first 0.")] = None,
+    test_share: Annotated[float | None, Option(help="At first 0.1.")] = None,
+    folds: Annotated[int | None, Option(help="Also write this many folds of the training part.")] = None,
+    draws: Annotated[int | None, Option(help="Also write this many random draws from the training part.")] = None,
+    keep: Annotated[str | None, Option(help="Which copy survives. At first memcat,figrim,isola,lamem,larger.")] = None,
+    compare: Annotated[Path | None, Option(help="A copy of the authors' files to list the differences from.")] = None,
+) -> None:
+    """Write the manifest, the splits and a report.
+
+    Settings stay as they last were in this workspace.
+    """
+    if published:
+        if any(value is not None for value in (seed, test_share, folds, draws, keep, compare)):
+            raise VitmemError(
+                "The published corpus is fixed, so --published takes no other settings. Leave out one or the other."
+            )
+        built = vitmem.build_published(workspace, folder)
+    elif folder:
+        raise VitmemError(f"{folder} is used only after --published or --compare. Add one of them, or leave it out.")
+    else:
+        rules = [rule.strip() for rule in keep.split(",")] if keep else None
+        built = vitmem.build(
+            workspace, seed=seed, test_share=test_share, folds=folds, draws=draws, keep=rules, compare=compare
+        )
+    testing = (built.manifest.split == "test").sum()
+    print(
+        f"{len(built.manifest):,} rows in {workspace / 'manifest.csv'}: {len(built.manifest) - testing:,} train, {testing:,} test"
+    )
+    print(*built.notes, f"Report: {workspace / 'report.html'}", sep="\n")
+    if built.manifest.mem.notna().any():
+        say_next(workspace, "train")
+
+
+@app.command()
+def export(workspace: options.Workspace, out: Annotated[Path, Option(help="The folder to write.")]) -> None:
+    """Write the corpus with its images for Hugging Face datasets."""
+    lacking = vitmem.export(workspace, out)
+    print(
+        f"Load it with datasets.load_dataset({str(out)!r})" + (f". {lacking:,} rows have no image." if lacking else "")
+    )
+
+
+@app.command()
+def audit(
+    train: Path,
+    test: Path,
+    workspace: options.InWorkspace = None,
+    images: options.Images = None,
+    out: Annotated[Path | None, Option(help="Write every leak to this CSV.")] = None,
+    clean: Annotated[Path | None, Option(help="Write the test file without its leaks to this CSV.")] = None,
+) -> None:
+    """List what leaks between two split files.
+
+    Exits with 1 if anything does.
+    """
+    from vitmem_data.tables import write_table
+
+    found = vitmem.audit(train, test, workspace=workspace, images=images)
+    for path, table in ((out, found.leaks), (clean, found.clean)):
+        if path:
+            write_table(path, table)
+    print(f"{len(found.leaks):,} of the {len(found.leaks) + len(found.clean):,} images in {test} leak from {train}")
+    for kind, leaks in found.leaks.groupby("leak"):
+        print(
+            f"{kind}: {len(leaks):,}",
+            *(f"  {leak.test_file} = {leak.train_file}" for leak in leaks.head(10).itertuples()),
+            sep="\n",
+        )
+        if len(leaks) > 10:
+            print(f"  and {len(leaks) - 10:,} more, which {out or '--out FILE'} lists")
+    if found.unchecked:
+        print(
+            f"{found.unchecked:,} rows were compared by name only. To compare content, give their images with -w or --images."
+        )
+    raise Exit(1 if len(found.leaks) else 0)

@@ -1,0 +1,97 @@
+"""The demo: the freely licensed photos that scikit-image ships, drawings, planted copies and synthetic scores."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import skimage.data
+from PIL import Image, ImageDraw, ImageOps
+
+from vitmem_data.csv_writer import write_csv
+from vitmem_data.files import replacing
+
+DRAWINGS = 110
+
+
+def drawing(seed: int, size: tuple[int, int] = (320, 240)) -> Image.Image:
+    """A synthetic picture: shapes of many sizes, more or less colourful, under grain."""
+    rng, vividness = Random(seed), Random(-seed - 1).uniform(0.1, 1)
+
+    def colour() -> tuple[int, ...]:
+        grey = rng.uniform(30, 225)
+        return tuple(round(grey + vividness * (rng.uniform(0, 255) - grey)) for _ in range(3))
+
+    canvas = Image.new("RGB", size, colour())
+    pen = ImageDraw.Draw(canvas)
+    for number in range(90):
+        circle = rng.uniform(0, size[0]), rng.uniform(0, size[1]), size[0] * 1.5 / (number + 5) + 3
+        pen.regular_polygon(circle, rng.choice([3, 4, 5, 30]), rng.uniform(0, 360), colour())
+    return Image.blend(
+        canvas,
+        Image.fromarray(np.random.default_rng(seed).integers(256, size=size[::-1], dtype=np.uint8)).convert("RGB"),
+        0.04,
+    )
+
+
+def planted() -> dict[str, Image.Image]:
+    photos = {
+        name: Image.fromarray(getattr(skimage.data, name)()).convert("RGB")
+        for name in ("astronaut", "chelsea", "coffee", "rocket")
+    }
+    left, right = map(Image.fromarray, skimage.data.stereo_motorcycle()[:2])
+    copies = {
+        "chelsea_mirrored_crop": ImageOps.mirror(photos["chelsea"].crop((90, 30, 400, 270))),
+        "astronaut_grey": photos["astronaut"].convert("L").resize((300, 300)),
+        "rocket_framed": ImageOps.expand(photos["rocket"], 50, "white"),
+        "coffee_recoloured": Image.merge("RGB", photos["coffee"].crop((110, 10, 520, 340)).split()[::-1]),
+        "drawing_001_turned": drawing(1).rotate(90, expand=True),
+        "drawing_002_crop": drawing(2).crop((100, 60, 300, 220)),
+    }
+    drawings = {f"drawing_{number:03}": drawing(number) for number in range(DRAWINGS)}
+    return photos | {"motorcycle_left": left, "motorcycle_right": right} | copies | drawings
+
+
+def write_example(folder: Path) -> None:
+    """The synthetic score grows with colourfulness, so that a model has something to learn."""
+    rng, scores = Random(0), []
+    for name, image in planted().items():
+        with replacing(folder / "images" / f"{name}.jpg") as draft:
+            image.save(draft, quality=90)
+        colourfulness = np.ptp(np.asarray(image.convert("RGB")), axis=2).mean()
+        scores.append((f"{name}.jpg", round(min(0.45 + colourfulness / 300 + rng.gauss(0, 0.02), 1), 3)))
+    write_csv(folder / "synthetic_scores.csv", ["file", "mem"], scores)
+
+
+def run_demo(folder: Path, command: Callable[[list[str]], object]) -> None:
+    def step(*words: object) -> None:
+        print("\n$ vitmem", shlex.join(map(str, words)), flush=True)
+        command(list(map(str, words)))
+
+    write_example(folder)
+    print(
+        f"Wrote an example to {folder}: 6 photos, {DRAWINGS} synthetic drawings and 6 planted copies. Its scores are synthetic."
+    )
+    ws, run = folder / "ws", folder / "run"
+    step(
+        "ingest",
+        "folder",
+        folder / "images",
+        "--scores",
+        folder / "synthetic_scores.csv",
+        "--name",
+        "example",
+        "-w",
+        ws,
+    )
+    step("dedup", "-w", ws)
+    step("build", "-w", ws)
+    step("train", ws / "splits/train.csv", "-w", ws, "--preset", "quick", "--out", run, "--overwrite")
+    step("evaluate", run, ws / "splits/test.csv", "-w", ws, "--out", folder / "test.json")
+    step("predict", folder / "images/chelsea.jpg", "--model", run)
+    program = "vitmem" if shutil.which("vitmem") else shlex.join([sys.executable, "-m", "vitmem"])
+    print("\nThe scores were synthetic, so this model says nothing about human memory.")
+    print(f"To judge the doubtful pairs in your browser, run:\n\n    {program} review -w {shlex.quote(str(ws))}")
