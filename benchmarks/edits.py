@@ -80,7 +80,7 @@ def measure(truth: pd.DataFrame, pairs: pd.DataFrame) -> dict[str, object]:
     pairs = pairs.drop_duplicates("pair").assign(true=lambda rows: rows.pair.isin(truth.pair))
     cuts = pairs.assign(precision=pairs.true.expanding().mean()).drop_duplicates("score", keep="last")
     found = truth.pair.isin(pairs.pair[pairs.score >= cuts.score[cuts.precision >= 0.99].min()])
-    figures = {"recall": round(found.mean(), 4), "by_edit": found.groupby(truth.edit).mean().round(3).to_dict()}
+    figures = {"recall": round(float(found.mean()), 4), "by_edit": found.groupby(truth.edit).mean().round(3).to_dict()}
     if "status" in pairs:
         accepted = pairs[pairs.status == "duplicate"]
         figures |= {

@@ -29,7 +29,7 @@ def resumable(
     names: Sequence[str],
     items: Sequence[Any],
     compute: Callable[[Sequence[Any]], Iterator[Any]],
-    size: int = 8,
+    size: int,
 ) -> Iterator[Any]:
     """Each item's result, from the cache if it has the item's name. New ones are saved a batch at a time."""
     lacking = [place for place, name in enumerate(names) if cache.get(name) is None]

@@ -13,7 +13,7 @@ from vitmem_data.device import pick_device, pick_dtype
 from vitmem_data.files import fingerprint
 from vitmem_model import ridge
 from vitmem_model.examples import parts
-from vitmem_model.inference import BATCH, Runner
+from vitmem_model.inference import Runner, batch_size
 from vitmem_model.metrics import measures
 from vitmem_model.model import Network, pretrained
 from vitmem_model.presets import Settings
@@ -29,9 +29,11 @@ def features_of(rows: pd.DataFrame, settings: Settings, cache: Path, device: str
         return Runner(pretrained(settings.backbone, frozen=True), device, settings.precision).features
 
     name = fingerprint(settings.backbone, pick_dtype(pick_device(device), settings.precision))
-    compute = partial(map_batches, setup, size=BATCH, label="Describing images")
+    compute = partial(map_batches, setup, size=batch_size(device), label="Describing images")
     with open_cache(cache / f"features-{name}.sqlite") as saved:
-        described = readable(resumable(saved, rows.sha256.tolist(), rows.location.tolist(), compute))
+        described = readable(
+            resumable(saved, rows.sha256.tolist(), rows.location.tolist(), compute, batch_size(device))
+        )
     return torch.frombuffer(bytearray().join(described), dtype=torch.float16).view(len(rows), -1)
 
 

@@ -1,10 +1,12 @@
 """Running a network over images. Prediction, evaluation and frozen training share this, on one machine or on Ray."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from PIL import Image
+from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from vitmem_data.device import Precision, pick_device, pick_dtype
@@ -14,7 +16,11 @@ from vitmem_model.model import Network
 from vitmem_model.preprocessing import CROP, transform
 
 Picture = StrPath | Image.Image | Tensor
-BATCH = 8  # a CPU is fastest when a batch's activations stay in its cache, and a GPU waits for decoding anyway
+
+
+def batch_size(device: str | None) -> int:
+    """A CPU is fastest when a batch's activations stay in its cache."""
+    return 4 if pick_device(device).type == "cpu" else 32
 
 
 class Runner:
@@ -30,7 +36,32 @@ class Runner:
             for layer in block.modules():
                 if isinstance(layer, nn.Linear):
                     layer.to(self.dtype)
-        self._turn = threading.Lock()  # threads decode side by side, and take turns at the network
+                elif hasattr(layer, "fused_attn") and (self.device.type, self.dtype) == ("cpu", torch.bfloat16):
+                    layer.fused_attn = False  # on a CPU, two plain products are faster
+        if (
+            type(network.vit) is VisionTransformer
+            and network.vit.global_pool == "token"
+            and not network.architecture.layers
+        ):
+            # Only the class token leaves the last block, so the other tokens need not pass its linear layers.
+            for layer in (network.vit.blocks[-1].get_submodule(name) for name in ("attn.proj", "mlp")):
+                layer.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :1])
+        self._cores, self._callers, self._turn = torch.get_num_threads(), set[int](), threading.Lock()
+
+    @contextmanager
+    def _share_of_device(self) -> Iterator[None]:
+        """Threads take turns at a GPU. They divide a CPU's cores, which beats all the cores on one batch."""
+        if self.device.type != "cpu":
+            with self._turn:
+                yield
+            return
+        self._callers.add(threading.get_ident())
+        try:
+            torch.set_num_threads(max(self._cores // len(self._callers), 1))
+            yield
+        finally:
+            self._callers.remove(threading.get_ident())
+            torch.set_num_threads(self._cores)
 
     def scores(self, images: Sequence[Picture]) -> list[float | UnreadableImageError]:
         return [row.item() if isinstance(row, Tensor) else row for row in self._run(self.network, images)]

@@ -17,7 +17,7 @@ from vitmem_data.device import Precision
 from vitmem_data.errors import UnreadableImageError, VitmemError
 from vitmem_data.files import StrPath, fingerprint, is_image, list_files, stamp
 from vitmem_model.checkpoints import load_network, weights_file
-from vitmem_model.inference import BATCH, Picture, Runner
+from vitmem_model.inference import Picture, Runner, batch_size
 from vitmem_model.model import Network
 
 
@@ -54,6 +54,7 @@ class ViTMem:
     ) -> None:
         self.weights = weights_file(model)
         self._setup = partial(_scorer, self.weights.resolve(), device, precision)
+        self._batch = batch_size(device)
         self._runner = Runner(load_network(self.weights), device, precision)
 
     @cached_property
@@ -76,7 +77,7 @@ class ViTMem:
         return self._scores(list(images))
 
     def _scores(self, images: Sequence[Picture]) -> list[float]:
-        return readable(map_batches(lambda: self._runner.scores, images, BATCH, "Predicting"))
+        return readable(map_batches(lambda: self._runner.scores, images, self._batch, "Predicting"))
 
     def stream(
         self, paths: Iterable[StrPath], *, journal: StrPath | None = None, ray: str | None = None
@@ -88,14 +89,16 @@ class ViTMem:
         self, files: list[str], journal: StrPath | None, ray: str | None
     ) -> Iterator[tuple[str, float | UnreadableImageError]]:
         setup = self._setup if ray else lambda: self._runner.scores
-        score = partial(map_batches, setup, size=BATCH, label="Predicting", ray=ray)
+        score = partial(map_batches, setup, size=self._batch, label="Predicting", ray=ray)
         if journal is None:
             yield from zip(files, score(files), strict=True)
         else:
             model = fingerprint(stamp(self.weights), self._runner.dtype)
             with open_cache(Path(journal)) as cache:
                 yield from zip(
-                    files, resumable(cache, [f"{model} {stamp(file)}" for file in files], files, score), strict=True
+                    files,
+                    resumable(cache, [f"{model} {stamp(file)}" for file in files], files, score, self._batch),
+                    strict=True,
                 )
 
     def to_csv(

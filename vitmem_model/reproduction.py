@@ -18,7 +18,7 @@ from vitmem_data.tables import BOX, write_table
 from vitmem_model.evaluation import evaluate, measured, training_rows, were_seen
 from vitmem_model.examples import digests, grouped
 from vitmem_model.experiments import Split, cropped_object, experiment_name, training_splits, validation_rows
-from vitmem_model.inference import BATCH, Runner
+from vitmem_model.inference import Runner, batch_size
 from vitmem_model.model import Architecture, Network
 from vitmem_model.prediction import ViTMem
 from vitmem_model.preprocessing import CROP
@@ -143,11 +143,11 @@ def _validate(
 
 def _seconds_per_image(architecture: Architecture, device: str | None) -> float:
     """Timed here with random weights, which take as long as trained ones."""
-    runner, batch = Runner(Network(architecture), device), list(torch.rand(BATCH, 3, CROP, CROP))
+    runner, batch = Runner(Network(architecture), device), list(torch.rand(batch_size(device), 3, CROP, CROP))
     runner.scores(batch)
     start = time.perf_counter()
     runner.scores(batch)
-    return (time.perf_counter() - start) / BATCH
+    return (time.perf_counter() - start) / len(batch)
 
 
 def _duration(seconds: float) -> str:

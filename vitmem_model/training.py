@@ -56,7 +56,7 @@ def train(
         "skipped": rows.attrs["skipped"],
     }
     plan = asdict(settings) | {"examples": fingerprint(rows.sha256.tolist(), rows.mem.tolist(), rows.set.tolist())}
-    accelerator = None if settings.frozen else _accelerator(settings, device)
+    accelerator = None if settings.frozen else accelerator_for(settings, device)
     leading = os.environ.get("RANK", "0") == "0"
     with ExitStack() as held:
         if leading:
@@ -90,7 +90,7 @@ def train(
     return json.loads((run / "model.json").read_bytes())
 
 
-def _accelerator(settings: Settings, device: str | None) -> Any:
+def accelerator_for(settings: Settings, device: str | None) -> Any:
     from accelerate import Accelerator, InitProcessGroupKwargs
     from accelerate.state import AcceleratorState
 

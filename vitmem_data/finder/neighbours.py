@@ -14,6 +14,8 @@ from vitmem_data.errors import VitmemError
 from vitmem_data.finder.views import VECTOR_LENGTH
 from vitmem_data.parallel import progress
 
+EXACT_UP_TO = 20_000  # images; past this, exact search costs as much as describing them
+
 
 class Neighbours(NamedTuple):
     """A row for each query, best first. Image -1 fills the places for which there are too few images."""
@@ -67,10 +69,11 @@ class Searcher(subprocess.Popen[bytes]):
             return found
         assert self.stdin and self.stdout
         count = min(found.images.shape[1] + 1, len(targets))
+        exact = min(len(queries), len(targets)) <= EXACT_UP_TO
         with progress("Searching", vectors.shape[1]) as bar:
             for view in range(vectors.shape[1]):
                 try:
-                    pickle.dump((vectors[queries, 0], vectors[targets, view], count), self.stdin)
+                    pickle.dump((vectors[queries, 0], vectors[targets, view], count, exact), self.stdin)
                     self.stdin.flush()
                     products, places = pickle.load(self.stdout)
                 except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:

@@ -1,0 +1,107 @@
+"""Five-fold Spearman of the frozen presets on a score table, and of the variants that they were chosen from.
+
+Each variant's penalty is chosen inside the training folds, and so is the variant in the row "chosen in each fold".
+"""
+
+import argparse
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from timing import show
+from torch import Tensor
+
+from vitmem_data.published import published_corpus
+from vitmem_data.tables import read_table, write_table
+from vitmem_data.workspace import cache_folder
+from vitmem_model.examples import grouped, parts, read_examples
+from vitmem_model.frozen import features_of, fit_head
+from vitmem_model.metrics import measures
+from vitmem_model.model import POOLS
+from vitmem_model.presets import PRESETS
+
+
+def ridge(rows: pd.DataFrame, features: Tensor) -> tuple[Callable[[Tensor], Tensor], float]:
+    head, log = fit_head(rows, features, seed=0)
+    return head, log.validation_mse.min()
+
+
+def descended(rows: pd.DataFrame, features: Tensor, weighted: bool, ranking: float) -> Callable[[Tensor], Tensor]:
+    """The ridge objective with observers' weights or a pairwise ranking loss, which need an iterative solver."""
+    log = fit_head(rows, features, seed=0)[1]
+    mean, scale = features.mean(0), (features.std(0) + 1e-4) * features.shape[1] ** 0.5
+    inputs, targets = (features - mean) / scale, torch.tensor(rows.mem.tolist()).clamp(0.05, 0.95).logit()
+    counts = torch.tensor(rows.responses.tolist()) if weighted else torch.ones(len(rows))
+    order, weight = (targets[:, None] - targets).sign(), torch.zeros(inputs.shape[1], requires_grad=True)
+    solver = torch.optim.LBFGS([weight], max_iter=60, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        solver.zero_grad()
+        guesses = inputs @ weight + targets.mean()
+        total = (counts / counts.mean() * (guesses - targets).square()).sum() + log.penalty[
+            log.validation_mse.idxmin()
+        ] * weight.square().sum()
+        total = total + ranking * torch.nn.functional.softplus(-3 * order * (guesses[:, None] - guesses)).mean(1).sum()
+        total.backward()
+        return total
+
+    solver.step(loss)
+    return lambda unseen: ((unseen - mean) / scale @ weight.detach() + targets.mean()).sigmoid()
+
+
+arguments = argparse.ArgumentParser(description=__doc__)
+arguments.add_argument("table", type=Path, help="a score table, or the folder of the published splits")
+arguments.add_argument("images", type=Path)
+arguments.add_argument("--counts", type=Path, help="a table with each file's responses, such as MemCat's")
+arguments.add_argument("--out", type=Path, help="write the best preset's out-of-fold predictions here")
+options = arguments.parse_args()
+
+table = options.table
+if table.is_dir():
+    write_table(table := cache_folder() / "published_corpus.csv", published_corpus(options.table))
+rows = grouped(read_examples(table, None, options.images, skip_missing=True), None, options.images)
+fold = parts(rows, [1] * 5, seed=1).to_numpy()
+if options.counts:
+    counts = read_table(options.counts, ["file", "responses"]).set_index("file").responses.astype(float)
+    rows["responses"] = rows.file.map(counts).fillna(80)  # about what CVPR2011 and FIGRIM had
+
+variants = {}
+for preset in ("quick", "best"):
+    features = features_of(rows, PRESETS[preset], cache_folder(), None).float()
+    by_layer = features.view(len(rows), 4, POOLS, -1)
+    sources = torch.tensor(pd.get_dummies(rows.set).to_numpy()).float().repeat(1, features.shape[1] // 50)
+    variants |= {
+        f"{preset}, last layer's summary only": by_layer[:, -1, 0],
+        f"{preset}, four layers' summaries only": by_layer[:, :, 0].flatten(1),
+        preset: features,
+        f"{preset}, with an offset for each source": torch.cat([features, sources], 1),
+    }
+
+guesses: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(rows)))
+for held in (fold == number for number in range(5)):
+    errors = {}
+    for name, features in variants.items():
+        head, errors[name] = ridge(rows[~held], features[~held])
+        guesses[name][held] = head(features[held])
+    guesses["chosen in each fold"][held] = guesses[min(errors, key=errors.get)][held]
+    others = {"best, with a ranking loss": (False, 0.5)} | (
+        {"best, weighted by observers": (True, 0)} if options.counts else {}
+    )
+    for name, how in others.items():
+        guesses[name][held] = descended(rows[~held], variants["best"][~held], *how)(variants["best"][held])
+
+
+def spearman(chosen: np.ndarray, values: np.ndarray) -> float:
+    return round(measures(rows.mem.to_numpy()[chosen], values[chosen])["spearman"], 3)
+
+
+show("images", len(rows))
+for name, values in guesses.items():
+    folds = [spearman(fold == number, values) for number in range(5)]
+    by_source = {source: spearman((rows.set == source).to_numpy(), values) for source in rows.set.unique()}
+    show(name, {"spearman": round(np.mean(folds), 3), "sd": round(np.std(folds, ddof=1), 3), "by_source": by_source})
+if options.out:
+    write_table(options.out, rows[["file", "set"]].assign(mem=guesses["best"]))
