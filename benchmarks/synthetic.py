@@ -41,7 +41,7 @@ def synthetic_workspace(folder: Path, photos: list[Path], images: int, pairs: in
             [(*row, stamp(root / row[1])) for row in rows],
         )
         db.executemany(
-            "INSERT INTO pairs VALUES (?, ?, ?, ?, 'B is a crop of A', 0.8, 9, 0.5, '0.7 0 0.1 0 0.7 0.2')",
+            "INSERT INTO pairs VALUES (?, ?, ?, ?, 'B is a crop of A', 0.8, 9, 0.5, '[0.7, 0, 0.1, 0, 0.7, 0.2]')",
             [(*pair, rng.random(), rng.choice(["review"] * 3 + ["duplicate"])) for pair in sorted(chosen)],
         )
         save_setting(db, "searched", _search_name(digests, NEIGHBOURS, []))

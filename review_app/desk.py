@@ -1,5 +1,6 @@
 """The review queue and all that the pages show. One desk serves every tab and reviewer."""
 
+import json
 import threading
 import time
 from collections import Counter
@@ -104,7 +105,7 @@ class Snapshot:
         merged = {member for digest in key for member in self.clusters.get(decisions.duplicates[digest], [digest])}
         return pair._asdict() | {
             "status": decisions.status[key],
-            "transform": [float(value) for value in pair.transform.split()],
+            "transform": json.loads(pair.transform),
             "images": [self.image_card(self.copies([digest])[0]) for digest in (pair.a, pair.b)],
             "survivors": [self.image_card(self.copies(merged, chosen)[0]) for chosen in ("", pair.a, pair.b)],
             "verdicts": [entry._asdict() for entry in decisions.verdicts.get(key, {}).values()],

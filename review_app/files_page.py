@@ -7,7 +7,7 @@ import streamlit as st
 
 from review_app.desk import Desk, Snapshot
 from vitmem_data.status import work_name
-from vitmem_data.verdicts import export_verdicts, import_verdicts
+from vitmem_data.verdict_files import export_verdicts, import_verdicts
 
 DOWNLOADS = ("manifest.csv", "splits/train.csv", "splits/test.csv", "removed.csv", "report.html")
 

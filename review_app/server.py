@@ -3,6 +3,7 @@
 import getpass
 import io
 import secrets
+import signal
 import socket
 import threading
 import webbrowser
@@ -97,5 +98,7 @@ def review(
     if browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     config = uvicorn.Config(Gate(app, token, f"vitmem-{port}"), log_level="warning", timeout_graceful_shutdown=2)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as on Ctrl+C, so that pairs.csv gets written
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

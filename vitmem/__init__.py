@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from vitmem_data.ingestion import ingest
     from vitmem_data.leaks import audit
     from vitmem_data.status import status
-    from vitmem_data.verdicts import export_verdicts, import_verdicts
+    from vitmem_data.verdict_files import export_verdicts, import_verdicts
     from vitmem_model.evaluation import evaluate
     from vitmem_model.prediction import ViTMem
     from vitmem_model.preprocessing import transform
@@ -33,8 +33,8 @@ _HOMES = {
     "dedup": "vitmem_data.deduplication",
     "evaluate": "vitmem_model.evaluation",
     "export": "vitmem_data.export",
-    "export_verdicts": "vitmem_data.verdicts",
-    "import_verdicts": "vitmem_data.verdicts",
+    "export_verdicts": "vitmem_data.verdict_files",
+    "import_verdicts": "vitmem_data.verdict_files",
     "ingest": "vitmem_data.ingestion",
     "reproduce": "vitmem_model.reproduction",
     "review": "review_app.server",

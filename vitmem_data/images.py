@@ -1,6 +1,7 @@
 """The one image decoder: any file becomes the upright, opaque, 8-bit picture that a viewer shows."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ TOO_LARGE = f"larger than the limit of {PIXEL_LIMIT // 10**6} megapixels"
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = PIXEL_LIMIT  # Pillow's own limit is below what phone cameras write
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `opened` refuses those images
 
 
 @contextmanager

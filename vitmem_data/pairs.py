@@ -15,7 +15,7 @@ LISTED_COPIES = 10  # further identical files are paired with the first alone, w
 
 
 class Pair(NamedTuple):
-    """Two contents and the evidence. `transform` is a 2×3 matrix, row by row, from B's unit square to A's."""
+    """Two contents and the evidence. `transform` is a 2×3 matrix as a JSON list, from B's unit square to A's."""
 
     a: str
     b: str
@@ -25,7 +25,7 @@ class Pair(NamedTuple):
     similarity: float | None = None
     hash_distance: int | None = None
     overlap: float | None = None
-    transform: str = ""
+    transform: str = "[]"
 
     @property
     def key(self) -> Key:
@@ -119,7 +119,7 @@ def write_pairs(ws: Workspace, decisions: Decisions, files: dict[str, list[Entry
         for digest, copies in files.items():
             if len(copies) > 1:
                 identical = Pair(
-                    digest, digest, 1.0, "duplicate", "B is the same bytes as A", 1.0, 0, 1.0, "1 0 0 0 1 0"
+                    digest, digest, 1.0, "duplicate", "B is the same bytes as A", 1.0, 0, 1.0, "[1, 0, 0, 0, 1, 0]"
                 )
                 yield from ((a, b, identical) for a, b in combinations(copies[:LISTED_COPIES], 2))
                 yield from ((copies[0], b, identical) for b in copies[LISTED_COPIES:])

@@ -67,7 +67,7 @@ def _download(name: str, checksum: str) -> Path:
 
 
 def read_published(name: str, folder: StrPath | None = None) -> pd.DataFrame:
-    return pd.read_csv(published_file(name, folder), float_precision="round_trip")[["file", "mem", "set"]]
+    return pd.read_csv(published_file(name, folder), engine="pyarrow")[["file", "mem", "set"]]
 
 
 def published_corpus(folder: StrPath | None = None) -> pd.DataFrame:

@@ -66,8 +66,10 @@ def read_table(
             if name and [place] not in places.values() and name not in places
         }
     body = {number: row for number, row in enumerate(rows[start + 1 :], start + 2) if any(row) and row != header}
+    named = max(place for place, name in enumerate(header) if name.strip()) + 1
     for number, row in body.items():
-        if len(row) > len(header) and "".join(row[len(header) :]).strip():
+        spilled = len(row) > named and (len(row) > len(header) or (row[named - 1] + row[named]).isdigit())
+        if spilled and "".join(row[named:]).strip():
             raise VitmemError(
                 f"{path}, row {number} has more cells than the header. Put quotes around values that hold the "
                 "separator, such as numbers with a decimal comma."

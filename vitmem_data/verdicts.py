@@ -1,15 +1,12 @@
 """People's verdicts: a log that only grows, keyed by image content."""
 
-import re
 import sqlite3
 import uuid
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple, get_args
 
-from vitmem_data.csv_writer import write_csv
 from vitmem_data.errors import VitmemError
-from vitmem_data.files import StrPath
 from vitmem_data.workspace import Workspace
 
 Verdict = Literal["duplicate", "same_scene", "different"]
@@ -32,14 +29,14 @@ def key_of(a: str, b: str) -> Key:
     return (a, b) if a < b else (b, a)
 
 
-def _stamp(time: datetime) -> str:
+def time_stamp(time: datetime) -> str:
     return time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def _next_time(db: sqlite3.Connection) -> str:
     """Now, but after every entry so far: the latest verdict wins, and clocks differ between machines."""
     [latest] = db.execute("SELECT coalesce(max(time), '2000-01-01T00:00Z') FROM verdicts").fetchone()
-    return _stamp(max(datetime.now(UTC), datetime.fromisoformat(latest) + timedelta(microseconds=1)))
+    return time_stamp(max(datetime.now(UTC), datetime.fromisoformat(latest) + timedelta(microseconds=1)))
 
 
 def record(
@@ -92,43 +89,3 @@ def standing(log: Iterable[LogEntry]) -> dict[Key, dict[str, LogEntry]]:
             others.pop(entry.reviewer, None)
             verdicts[entry.a, entry.b] = others | {entry.reviewer: entry}
     return verdicts
-
-
-def export_verdicts(workspace: StrPath, path: StrPath) -> int:
-    """Write the whole log, oldest first, so that in git a new verdict is a new line."""
-    ws = Workspace(workspace)
-    log = sorted(read_log(ws))
-    names = {image.digest: f"{image.source}/{image.file}" for image in reversed(ws.images())}
-    write_csv(
-        path,
-        [*LogEntry._fields, "image_a", "image_b"],
-        [(*entry, names.get(entry.a), names.get(entry.b)) for entry in log],
-    )
-    return len(log)
-
-
-def import_verdicts(workspace: StrPath, path: StrPath) -> tuple[int, int]:
-    """Merge an exported log. Gives how many entries are new, and how many wait for images that aren't here yet."""
-    from vitmem_data.tables import read_table
-
-    ws = Workspace(workspace)
-    entries = []
-    for row, *cells in read_table(path, LogEntry._fields).itertuples():
-        entry = LogEntry(*cells)
-        a, b = key_of(entry.a.lower(), entry.b.lower())
-        verdict = entry.verdict.lower().replace(" ", "_")
-        try:
-            time = datetime.fromisoformat(entry.time)
-            if verdict not in (*get_args(Verdict), "undo"):
-                raise ValueError(f"{entry.verdict!r} is no verdict")
-            if a == b or not re.fullmatch("[0-9a-f]{128}", a + b) or not entry.action:
-                raise ValueError("a and b must be the SHA-256 of two images, and action must be filled in")
-        except ValueError as error:
-            raise VitmemError(f"{path}, row {row}: {error}. Correct the row, or export the verdicts again.") from error
-        stamp = _stamp(time if time.tzinfo else time.replace(tzinfo=UTC))
-        settles = str(entry.settles).lower() in ("1", "1.0", "true")
-        entries.append(LogEntry(stamp, entry.reviewer, verdict, a, b, entry.keep.lower(), settles, entry.action))
-    with ws.transaction() as db:
-        added = db.executemany(INSERT, entries).rowcount
-    held = {digest for [digest] in ws.query("SELECT digest FROM images")}
-    return max(added, 0), sum(entry.a not in held or entry.b not in held for entry in entries)

@@ -72,6 +72,8 @@ def load_network(weights: Path) -> Network:
                 raise VitmemError(
                     f"{weights.parent} has format {description['format']}, and this vitmem reads up to {FORMAT}. Upgrade vitmem-toolkit."
                 )
+            if sha256(weights) != description["sha256"]:
+                raise ValueError("its SHA-256 is not the one in model.json")
             fields = {
                 name: tuple(value) if isinstance(value, list) else value
                 for name, value in description["architecture"].items()

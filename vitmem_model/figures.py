@@ -24,11 +24,11 @@ STYLE: Any = {
 @contextmanager
 def figure(path: Path, size: tuple[float, float], suffixes: tuple[str, ...] = (".png",)) -> Iterator[Axes]:
     with matplotlib.rc_context(STYLE):
-        canvas = Figure(size, layout="constrained")
+        canvas = Figure(size, dpi=200, layout="constrained")
         yield canvas.subplots()
         for suffix in suffixes:
             with replacing(path.with_suffix(suffix)) as draft:
-                canvas.savefig(draft, dpi=200)
+                canvas.savefig(draft)
 
 
 def draw_curve(path: Path, log: pd.DataFrame) -> None:

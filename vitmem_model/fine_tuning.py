@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
+from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from vitmem_data.errors import VitmemError
@@ -20,7 +21,7 @@ from vitmem_data.tables import write_table
 from vitmem_model.metrics import measures
 from vitmem_model.model import Network, pretrained
 from vitmem_model.pixels import Pixels, decode_once, seeded
-from vitmem_model.preprocessing import cropped
+from vitmem_model.preprocessing import CROP, cropped
 from vitmem_model.presets import Settings
 
 SAVE_EVERY_SECONDS = 300
@@ -47,6 +48,7 @@ def fine_tune(
 
     _start_at_mean(network, scores[training])
     adam = torch.optim.Adam(network.to(device).parameters(), settings.learning_rate, fused=True)
+    _record_kernels(network, share, accelerator)
     model, optimizer = accelerator.prepare(network, adam)
     state = _resume(run / "state.partial", network, adam, accelerator)
     saved = time.monotonic()
@@ -99,6 +101,14 @@ def _start_at_mean(network: Network, scores: Tensor) -> None:
     head = network.vit.get_classifier()
     nn.init.zeros_(head.weight)
     nn.init.constant_(head.bias, scores.mean().logit(0.01).item())
+
+
+def _record_kernels(network: Network, batch: int, accelerator: Accelerator) -> None:
+    """At 32 images a step, a GPU spends most of its time waiting for Python. A CUDA graph replays the step without it."""
+    if accelerator.device.type == "cuda" and accelerator.num_processes == 1 and type(network.vit) is VisionTransformer:
+        with accelerator.autocast():
+            example = torch.zeros(batch, 3, CROP, CROP, device=accelerator.device)
+            torch.cuda.make_graphed_callables(network.train(), (example,), allow_unused_input=True)
 
 
 def _schedule(step: int, steps: int) -> float:

@@ -80,7 +80,7 @@ class Runner:
             return inputs
         batch = torch.stack(readable)
         with (
-            self._turn,
+            self._share_of_device(),
             torch.inference_mode(),
             torch.autocast(self.device.type, self.dtype, self.dtype != torch.float32),
         ):

@@ -23,8 +23,10 @@ from vitmem_model.model import Architecture, Network
 from vitmem_model.prediction import ViTMem
 from vitmem_model.preprocessing import CROP
 from vitmem_model.presets import Preset, Settings, settings_for
-from vitmem_model.results import write_results
+from vitmem_model.results import warning, write_results
 from vitmem_model.training import train
+
+VALIDATION_IMAGES = {"things": 26_106, "pascal": 850}
 
 
 def reproduce(
@@ -74,6 +76,8 @@ def reproduce(
         final = Path(out, "table3", "final", "run")
         predictor = ViTMem(model or (final if (final / "model.json").exists() else None), device=device)
         say(_duration(_seconds_per_image(predictor.model.architecture, device) * len(held)))
+        if len(rows) == len(held) and rows.file.nunique() < VALIDATION_IMAGES[name]:
+            caveats.append(f"the scores cover only {rows.file.nunique():,} of {VALIDATION_IMAGES[name]:,} images")
         if dry_run:
             return {}
         method = f"the model {Path(model or predictor.weights).name}"
@@ -93,7 +97,7 @@ def reproduce(
     groups = grouped(held, workspace, images)[["set", "file", "group", "sha256"]]
     results = {}
     for split in chosen:
-        results[split.name] = _run_split(split, groups, folder / split.name, settings, changes, device, where)
+        results[split.name] = _run_split(split, groups, folder / split.name, settings, changes, device, where, caveats)
         say(
             f"{split.name}: Spearman {results[split.name]['spearman'] or 0:.3f} on {results[split.name]['images']:,} images"
         )
@@ -110,6 +114,7 @@ def _run_split(
     changes: dict[str, Any],
     device: str | None,
     where: dict[str, Any],
+    caveats: list[str],
 ) -> dict[str, Any]:
     tables = {side: rows.merge(groups) for side, rows in (("train", split.train), ("test", split.test))}
     inputs = fingerprint(settings, [table.to_numpy().tolist() for table in tables.values()])
@@ -118,9 +123,9 @@ def _run_split(
         for side, table in tables.items():
             write_table(folder / f"{side}.csv", table)
         train(folder / "train.csv", folder / "run", preset=settings.preset, device=device, **where, **changes)  # type: ignore[arg-type]
-        result = evaluate(folder / "run", folder / "test.csv", out=folder / "test.json", device=device, **where)
-        write_json(folder / "result.json", result | {"inputs": inputs})
-    return {name: value for name, value in result.items() if name != "inputs"}
+        result = evaluate(folder / "run", folder / "test.csv", device=device, **where)
+        write_json(folder / "result.json", result | {"inputs": inputs, "warning": warning(caveats)})
+    return {name: value for name, value in result.items() if name not in ("inputs", "warning")}
 
 
 def _validate(

@@ -46,13 +46,16 @@ def _cell(figure: dict[str, Any] | None, digits: int) -> str:
     return " ± ".join(f"{value:.{digits}f}" for value in (figure or {}).values() if value is not None)
 
 
+def warning(caveats: list[str]) -> str | None:
+    return f"Not comparable with the paper's figures: {', and '.join(caveats)}." if caveats else None
+
+
 def write_results(
     folder: Path, name: str, runs: dict[str, dict[str, Any]], method: str, caveats: list[str]
 ) -> dict[str, Any]:
     """Write results.json and results.md, and give the former's content with the latter's as `markdown`."""
     measures = ("spearman", "mse") if name.startswith("table") else ("spearman",)  # other experiments have other scales
-    warning = f"Not comparable with the paper's figures: {', and '.join(caveats)}." if caveats else None
-    lines = [f"# {TITLES[name]}", "", *([f"**{warning}**", ""] if warning else [])]
+    lines = [f"# {TITLES[name]}", "", *([f"**{warning(caveats)}**", ""] if caveats else [])]
     lines += [f"Ours: {as_text(method)}. ± is the standard deviation over splits.", ""]
     lines += ["| Part | Model | Test images | Spearman | MSE |", "|---|---|---|---|---|"]
     parts = {}
@@ -87,7 +90,7 @@ def write_results(
         "experiment": name,
         "method": method,
         "comparable": not caveats,
-        "warning": warning,
+        "warning": warning(caveats),
         "parts": parts,
         "runs": runs,
     }

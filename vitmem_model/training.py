@@ -78,7 +78,13 @@ def train(
             if leading:
                 chosen = json.loads(log.loc[log.validation_mse.idxmin()].to_json())
                 versions = {name: version(name) for name in ("vitmem-toolkit", "torch", "timm")}
-                provenance = {"settings": asdict(settings), "data": data, "chosen": chosen, "versions": versions}
+                provenance: dict[str, Any] = {
+                    "settings": asdict(settings),
+                    "data": data,
+                    "chosen": chosen,
+                    "versions": versions,
+                }
+                provenance["processes"] = accelerator.num_processes if accelerator else 1
                 write_table(run / "log.csv", log)
                 write_model_card(run, provenance, rows, log)
                 save_network(run, network, provenance)
@@ -91,7 +97,7 @@ def train(
 
 
 def accelerator_for(settings: Settings, device: str | None) -> Any:
-    from accelerate import Accelerator, InitProcessGroupKwargs
+    from accelerate import Accelerator, AutocastKwargs, InitProcessGroupKwargs
     from accelerate.state import AcceleratorState
 
     picked = pick_device(device)
@@ -102,7 +108,8 @@ def accelerator_for(settings: Settings, device: str | None) -> Any:
     precision = {torch.bfloat16: "bf16", torch.float16: "fp16"}.get(pick_dtype(picked, settings.precision), "no")
     AcceleratorState._reset_state(reset_partial_state=True)  # or a notebook's first run would fix the precision for all
     waiting = InitProcessGroupKwargs(timeout=timedelta(hours=3))  # for the first process to find duplicates and decode
-    return Accelerator(cpu=picked.type == "cpu", mixed_precision=precision, kwargs_handlers=[waiting])
+    uncached = AutocastKwargs(cache_enabled=False)  # as CUDA graphs require
+    return Accelerator(cpu=picked.type == "cpu", mixed_precision=precision, kwargs_handlers=[waiting, uncached])
 
 
 @contextmanager

@@ -138,6 +138,15 @@ def align_keypoints(part: np.ndarray, whole: np.ndarray) -> np.ndarray | None:
     )
     if matrix is None or agreeing.sum() < max(KEYPOINTS, 0.4 * len(matches)):
         return None
+    ends = (np.array(points, np.float32)[agreeing[:, 0] > 0] for points in ([*matches.values()], [*matches]))
+    if (
+        max(
+            cv2.contourArea(cv2.convexHull(points)) / grey.size
+            for points, grey in zip(ends, (part, whole), strict=True)
+        )
+        < 0.15
+    ):
+        return None  # only a logo or a heading is shared
     transform = np.linalg.inv(to_pixels(whole.shape)) @ np.vstack([matrix, [0, 0, 1]]) @ to_pixels(part.shape)
     longest, shortest = np.linalg.svd(transform[:2, :2], compute_uv=False)
     return transform if 0.15 < shortest <= longest < min(6, 3 * shortest) else None

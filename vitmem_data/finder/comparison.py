@@ -9,11 +9,12 @@ from vitmem_data.finder.alignment import at_scale_of, detail, warped
 from vitmem_data.finder.views import resized
 
 SIDE = 128
+BLANK = 0.02
 
 
 class Comparison(NamedTuple):
     correlation: float  # of the edges, leaving out lettering
-    changed: float  # the share of the shared area that shows something else
+    changed: float  # the share of the shared area, leaving out blank parts, that shows something else
     detailed: float  # the share in which both have anything to compare
     lettered: bool
     recoloured: bool
@@ -40,8 +41,8 @@ def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Compa
     edges = ([cv2.Sobel(values, -1, dx, 1 - dx, ksize=1)[compared] for values in (a, b)] for dx in (0, 1))
     return Comparison(
         correlation=min(_cosine(*pair) for pair in edges),
-        changed=float(differs[compared].mean()),
-        detailed=float((np.minimum(strength_a, strength_b) > 0.02)[compared].mean()),
+        changed=float(differs[compared].sum() / max((np.maximum(strength_a, strength_b) > BLANK)[compared].sum(), 1)),
+        detailed=float((np.minimum(strength_a, strength_b) > BLANK)[compared].mean()),
         lettered=bool(lettering.any()),
         recoloured=_recoloured(*(colour[::4, ::4][compared[::4, ::4]] for colour in colours)),
     )

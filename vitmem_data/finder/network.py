@@ -1,5 +1,6 @@
 """The embedding network: the first half of a pretrained MobileNetV3, pooled over regions and projected."""
 
+import threading
 import warnings
 from pathlib import Path
 
@@ -42,7 +43,7 @@ class Describer(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = trunk()
+        self.trunk, self.turn = trunk(), threading.Lock()
         self.bands = nn.ParameterList([pooling([View()], SMALL_INPUT), pooling(REGIONS, LARGE_INPUT)])
         with np.load(PROJECTION) as fitted:
             self.means = nn.Buffer(torch.from_numpy(fitted["means"]).float())
@@ -57,7 +58,7 @@ class Describer(nn.Module):
 
     @torch.inference_mode()
     def run(self, small: np.ndarray, large: np.ndarray) -> np.ndarray:
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # the same vectors as on a CPU
+        with self.turn, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # the same vectors as on a CPU
             return self(*(torch.from_numpy(inputs).to(self.means.device) for inputs in (small, large))).cpu().numpy()
 
 

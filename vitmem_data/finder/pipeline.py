@@ -145,7 +145,7 @@ class Finder:
         similarity = round(min(self._similarities(a, b).max().item(), 1), 3)
         first, second = (self.digests[place] for place in ((b, a) if finding.swapped else (a, b)))
         distance = (int(self.hashes[first], 16) ^ int(self.hashes[second], 16)).bit_count()
-        transform = " ".join(f"{value + 0:g}" for value in finding.transform)
+        transform = str([value + 0 for value in finding.transform])  # adding 0 turns -0.0 into 0.0
         return Pair(
             first,
             second,

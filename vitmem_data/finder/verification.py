@@ -86,6 +86,9 @@ def _examine(subjects: list[Subject], pictures: list[Picture], part: int, transf
     a, b = pictures[1 - part], pictures[part]
     fit, transform = refine(b.grey, a.grey, transform, side=64, steps=6)
     pixels = compare(b.colour, a.colour, transform) if fit > 0.2 else Comparison(0, 1, 0, False, False)
+    if 0.3 < pixels.correlation < 0.85:  # fine detail, such as print, needs a finer alignment
+        _, transform = refine(b.grey, a.grey, transform, side=128, steps=6)
+        pixels = compare(b.colour, a.colour, transform)
     corners = (SQUARE @ transform.T)[:, :2].astype(np.float32)
     overlap = cv2.intersectConvexConvex(corners, SQUARE[:, :2].astype(np.float32))[0]
     inside = overlap / abs(np.linalg.det(transform))

@@ -48,8 +48,12 @@ def resized(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def content_box(grey: np.ndarray) -> tuple[int, int, int, int]:
-    """Left, top, right and bottom of the picture inside a plain frame or letterbox."""
+    """Left, top, right and bottom of the picture inside a plain frame or letterbox, or of the ink on a blank page."""
     (top, bottom), (left, right) = _inside_bars(grey), _inside_bars(grey.T)
+    if not (top and left) and np.ptp(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])) <= 2:
+        x, y, width, height = cv2.boundingRect((np.abs(grey.astype(np.int16) - int(grey[0, 0])) > 24).astype(np.uint8))
+        if min(width, height) >= 8:
+            return max(x - 2, 0), max(y - 2, 0), min(x + width + 2, grey.shape[1]), min(y + height + 2, len(grey))
     return left, top, right, bottom
 
 

@@ -35,7 +35,7 @@ class Labeller:
         label = self.axes.annotate(text, point, (0, 0), textcoords="offset points", ha="center", va="center", **style)
         frame, extent, scale = (
             self.axes.get_window_extent(),
-            label.get_window_extent().padded(1.5),
+            label.get_window_extent().padded(3),
             self.axes.figure.dpi / 72,
         )
         for x, y in offsets:
@@ -79,7 +79,7 @@ def draw_comparison(path: Path, matched: pd.DataFrame, labels: list[str], figure
         axes.set(xlabel=labels[0], ylabel=labels[1])
         axes.set_title(f"{len(matched):,} nouns: Spearman {figures['spearman']:.2f}, R² {figures['r2']:.2f}, {p}")
         labeller = Labeller(axes)
-        labeller.taken += [Bbox([point, point]).padded(2) for point in axes.transData.transform(np.c_[x, y])]
+        labeller.taken += [Bbox([point, point]).padded(5) for point in axes.transData.transform(np.c_[x, y])]
         for noun, *point in matched[["noun", "mem_1", "mem_2"]].head(LABELS).itertuples(index=False):
             beside = 5 + 2 * len(noun)
             labeller.place(noun, (point[0], point[1]), [(0, 7), (0, -7), (beside, 0), (-beside, 0)], fontsize=7)

@@ -14,6 +14,7 @@ with needs_extra("semantics"):
     from HanTa.HanoverTagger import HanoverTagger
 
 COMMON_NOUNS = ("NN", "NN0", "NN1", "NN2")
+LEMMAS = {"leaves": "leaf"}  # the tagger takes this common one for the plural of "leave"
 # Captioners talk about the picture itself, which says nothing about what is in it.
 FRAMING = re.compile(
     r"\b(this|the)( \w+)? (image|photo|photograph|picture)\b|^an? (image|photo|photograph|picture) of", re.IGNORECASE
@@ -33,7 +34,11 @@ def nouns_of(caption: str) -> tuple[str, ...]:
         FRAMING.sub("it", caption).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
     )
     tagged = _tagger().tag_sent(words, casesensitive=False) if words else []
-    return tuple(sorted({lemma.lower() for _, lemma, tag in tagged if tag in COMMON_NOUNS and len(lemma) > 1}))
+    return tuple(
+        sorted(
+            {LEMMAS.get(word, lemma.lower()) for word, lemma, tag in tagged if tag in COMMON_NOUNS and len(lemma) > 1}
+        )
+    )
 
 
 def noun_scores(captions: Sequence[str], scores: Iterable[float]) -> pd.DataFrame:

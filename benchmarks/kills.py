@@ -1,0 +1,74 @@
+"""Kill each long command at random moments, rerun it, and compare the result with an unbroken run's."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from random import Random
+
+from timing import VITMEM, show
+
+from vitmem.example import write_example
+from vitmem_data.files import sha256
+from vitmem_data.workspace import Workspace
+
+arguments = argparse.ArgumentParser(description=__doc__)
+arguments.add_argument("--kills", type=int, default=20)
+arguments.add_argument("--only", nargs="+")
+options = arguments.parse_args()
+
+TINY = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+# The command, and the files that it must end with. Each starts from what the one before left.
+STEPS = {
+    "ingest": ("ingest folder ../images --scores ../synthetic_scores.csv -w ws", []),
+    "dedup": ("dedup -w ws", ["ws/pairs.csv", "ws/skipped.csv"]),
+    "build": (
+        "build -w ws",
+        ["ws/manifest.csv", "ws/splits/train.csv", "ws/splits/test.csv", "ws/report.html", "ws/provenance.json"],
+    ),
+    "train": (
+        f"train ws/splits/test.csv -w ws --backbone {TINY} --epochs 5 --batch-size 4 --out run",
+        ["run/model.safetensors", "run/model.json"],
+    ),
+    "predict": ("predict ../images --model run --out scores.csv", ["scores.csv"]),
+}
+
+
+def outcome(folder: Path, names: list[str]) -> dict[str, object]:
+    return {name: sha256(folder / name) for name in names if (folder / name).exists()}
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    rng, faults = Random(0), 0
+    before, whole, broken = (Path(scratch, name) for name in ("before", "whole", "broken"))
+    write_example(Path(scratch))
+    before.mkdir()
+    for name, (words, files) in STEPS.items():
+        command = [*VITMEM, *words.split()]
+        start = time.perf_counter()
+        subprocess.run(command, cwd=shutil.copytree(before, whole), check=True, capture_output=True)
+        seconds, expected = time.perf_counter() - start, outcome(whole, files)
+        killed = halves = wrong = 0
+        while killed < options.kills and name in (options.only or STEPS):
+            shutil.copytree(before, broken)
+            with subprocess.Popen(command, cwd=broken, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+                time.sleep(rng.uniform(0.3, 1) * seconds)  # before that, it is still importing
+                running = process.poll() is None
+                process.kill()
+            if running:
+                killed += 1
+                halves += not outcome(broken, files).items() <= expected.items()
+                subprocess.run(command, cwd=broken, check=True, capture_output=True)
+                wrong += (
+                    outcome(broken, files) != expected
+                    or Workspace(broken / "ws").images() != Workspace(whole / "ws").images()
+                )
+            shutil.rmtree(broken)
+        show(name, {"kills": killed, "half_written_files": halves, "wrong_results": wrong})
+        faults += halves + wrong
+        shutil.rmtree(before)
+        whole.rename(before)
+    sys.exit(bool(faults))

@@ -1,0 +1,66 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import vitmem
+from vitmem.example import drawing, write_example
+
+TINY = "vit_tiny_patch16_224.augreg_in21k_ft_in1k"
+COMMAND = [sys.executable, "-m", "vitmem"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def command(*words, **options):
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, text=True, **options)
+
+
+def draw(folder, seeds, suffix=".jpg"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed in seeds:
+        drawing(seed).save(folder / f"{seed}{suffix}")
+    return folder
+
+
+def scored(folder, ws, **options):
+    """Ingest a folder with synthetic scores that depend on the file's name alone."""
+    names = sorted(path.name for path in folder.iterdir())
+    table = folder.with_suffix(".csv")
+    table.write_text("file,mem\n" + "".join(f'"{name}",0.{30 + sum(name.encode()) * 7 % 65}\n' for name in names))
+    return vitmem.ingest("folder", folder, ws, scores=table, **options)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Real data, which belongs to its publishers and lies beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the publishers' data is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def ws(tmp_path):
+    return tmp_path / "ws"
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The demo's images, with a built workspace in `ws`. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("example")
+    write_example(folder)
+    vitmem.ingest("folder", folder / "images", folder / "ws", scores=folder / "synthetic_scores.csv", name="example")
+    vitmem.build(folder / "ws")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run(example):
+    vitmem.train(
+        example / "ws/splits/train.csv", example / "run", workspace=example / "ws", preset="quick", backbone=TINY
+    )
+    return example / "run"

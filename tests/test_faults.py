@@ -1,0 +1,121 @@
+"""Faults. benchmarks/kills.py kills every long command many more times."""
+
+import resource
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import COMMAND, command, draw, scored
+
+import vitmem
+from vitmem import VitmemError
+from vitmem.example import drawing
+from vitmem_data.verdicts import read_log
+from vitmem_data.workspace import Workspace
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+
+
+def ingested(example, ws):
+    vitmem.ingest("folder", example / "images", ws, scores=example / "synthetic_scores.csv", name="example")
+
+
+def same_results(example, ws):
+    return all(
+        (ws / name).read_bytes() == (example / "ws" / name).read_bytes()
+        for name in ("pairs.csv", "manifest.csv", "splits/test.csv")
+    )
+
+
+def test_a_killed_build_finishes_the_same(example, ws):
+    ingested(example, ws)
+    for seconds in (0.5, 0.7, 0.8, 0.9, 1):
+        with subprocess.Popen([*COMMAND, "build", "-w", ws], stdout=subprocess.DEVNULL) as process:
+            time.sleep(seconds)
+            process.kill()
+    vitmem.build(ws)
+    assert same_results(example, ws)
+
+
+def test_two_commands_take_turns(example, ws):
+    ingested(example, ws)
+    processes = [
+        subprocess.Popen([*COMMAND, name, "-w", ws], stdout=subprocess.DEVNULL) for name in ("build", "dedup", "build")
+    ]
+    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert same_results(example, ws)
+
+
+@pytest.mark.parametrize("room", [1000, 40_000, 300_000])
+def test_running_out_of_room_is_an_error_that_loses_nothing(example, ws, room):
+    ingested(example, ws)
+    result = command("build", "-w", ws, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    assert result.returncode == 2 and str(ws) in result.stderr and "Traceback" not in result.stderr
+    vitmem.build(ws)
+    assert same_results(example, ws)
+
+
+@pytest.mark.parametrize("place", [0, 5000, 70_000, 200_000, 500_000])
+def test_a_damaged_cache_is_computed_again(example, ws, place):
+    shutil.copytree(example / "ws", ws)
+    with next(ws.glob("cache/finder*")).open("r+b") as file:
+        file.seek(place)
+        file.write(b"\xa5" * 3000)
+    vitmem.dedup(ws, neighbours=9)
+    vitmem.dedup(ws, neighbours=8)
+    assert same_results(example, ws)
+
+
+def test_sources_that_change_between_stages(tmp_path, ws):
+    folder = draw(tmp_path / "mes phötos", range(8))
+    scored(folder, ws)
+    vitmem.dedup(ws)
+    (folder / "1.jpg").unlink()
+    drawing(3).resize((200, 150)).save(folder / "2.jpg")
+    assert vitmem.build(ws).removed[["file", "reason"]].to_numpy().tolist() == [
+        ["1.jpg", "no image"],
+        ["2.jpg", "duplicate"],
+    ]
+
+
+def test_a_read_only_source_stays_untouched(tmp_path, ws):
+    folder = draw(tmp_path / "photos", range(3))
+    for path in [*folder.iterdir(), folder]:
+        path.chmod(0o555)
+    before = {path: path.stat().st_ctime_ns for path in [folder, *folder.iterdir()]}
+    vitmem.dedup(ws, [folder])
+    vitmem.build(ws)
+    assert {path: path.stat().st_ctime_ns for path in [folder, *folder.iterdir()]} == before
+
+
+def test_a_newer_or_damaged_workspace_is_refused_untouched(ws):
+    Workspace(ws, create=True).query("PRAGMA user_version = 99")
+    before = (ws / "workspace.sqlite").read_bytes()
+    with pytest.raises(VitmemError, match=r"format 99.*Upgrade"):
+        vitmem.dedup(ws)
+    assert (ws / "workspace.sqlite").read_bytes() == before
+    (ws / "workspace.sqlite").write_bytes(b"x" * 5000)
+    with pytest.raises(VitmemError, match="not a database"):
+        vitmem.status(ws)
+
+
+def test_a_workspace_of_format_1_opens_whole(ws):
+    """Never regenerate format_1/: it stands for what users have stored."""
+    ws = Workspace(shutil.copytree(FORMAT_1 / "workspace", ws))
+    assert [entry.verdict for entry in read_log(ws)] == ["different", "undo", "duplicate", "same_scene"]
+    assert vitmem.status(ws).reviewed == 2
+    vitmem.build(ws)
+    columns = ["file", "mem", "set", "split", "sha256"]
+    assert pd.read_csv(ws.folder / "manifest.csv")[columns].equals(pd.read_csv(FORMAT_1 / "manifest.csv")[columns])
+
+
+@pytest.mark.parametrize("run", ["fine_tuned", "frozen"])
+def test_a_checkpoint_of_format_1_predicts_as_it_did(run):
+    expected = pd.read_csv(FORMAT_1 / run / "expected.csv")
+    scores = vitmem.ViTMem(FORMAT_1 / run, precision="float32")(
+        [FORMAT_1 / "workspace/images" / file for file in expected.file]
+    )
+    assert scores == pytest.approx(expected.mem.tolist(), abs=1e-4)
