@@ -1,4 +1,4 @@
-"""The review app in Chromium on a synthetic workspace: from key press to next pair drawn, and each view's first page."""
+"""The review app in Chromium on a synthetic workspace: from key press to next pair, and each view's first page."""
 
 import shutil
 import statistics

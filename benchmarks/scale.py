@@ -1,4 +1,4 @@
-"""The cost of the curation job by size: on synthetic collages of your photos or, with --vectors, on synthetic vectors."""
+"""The curation job's cost by size: on synthetic collages of your photos or, with --vectors, on synthetic vectors."""
 
 import resource
 import sys
@@ -23,7 +23,7 @@ from vitmem_data.parallel import in_batches
 
 
 def write_collages(folder: Path, photos: list[Path], count: int) -> pd.DataFrame:
-    """Each mixes three turned crops in soft patches, so that no two are copies. One in thirty then gets an edited copy."""
+    """Each mixes three turned crops in soft patches, so that no two are copies. One in thirty gets an edited copy."""
     opened = cache(lambda path: Image.open(path).convert("RGB").resize((400, 300)))
 
     def write(number: int) -> tuple[str, str, str] | None:

@@ -129,7 +129,8 @@ def _finished(now: Snapshot, filters: Filters) -> None:
         )
     else:
         st.success(
-            "Nothing is left to review. Build the manifest under Files, or check the pairs that were accepted automatically under Grid."
+            "Nothing is left to review. Build the manifest under Files, "
+            "or check the pairs that were accepted automatically under Grid."
         )
 
 

@@ -145,6 +145,15 @@ def test_bad_and_vanished_files_shift_nothing(tmp_path, ws, monkeypatch):
     }
 
 
+def test_a_passing_read_error_is_tried_again(tmp_path, ws, monkeypatch):
+    folder, describer = draw(tmp_path / "images", [1, 2]), pipeline.describer
+    shutil.copy(folder / "1.jpg", folder / "copy.jpg")
+    with monkeypatch.context() as patch:
+        patch.setattr(pipeline, "describer", lambda *words: (folder / "1.jpg").unlink() or describer(*words))
+        vitmem.dedup(ws, [folder])
+    assert vitmem.build(ws).manifest.file.tolist() == ["2.jpg", "copy.jpg"]
+
+
 @pytest.mark.parametrize("count", [1, 5])
 def test_no_duplicates_is_no_failure(tmp_path, ws, count):
     assert command("dedup", draw(tmp_path / "images", range(count)), "-w", ws).returncode == 0

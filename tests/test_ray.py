@@ -2,28 +2,29 @@
 
 import os
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
-import ray
 
 import vitmem
 from vitmem_model.semantics.captions import CAPTIONER, caption
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def cluster(tmp_path_factory):
+    # Without this file in its home folder, Ray asks the cloud providers' metadata servers where it runs.
+    home = tmp_path_factory.mktemp("home")
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")))
+        patch.setenv("HOME", str(home))
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-        started = ray.init(
-            "local",
-            num_cpus=2,
-            num_gpus=0,
-            include_dashboard=False,
-            object_store_memory=10**8,
-            _node_ip_address="127.0.0.1",
-        )
-        assert started.address_info["node_ip_address"] == "127.0.0.1"
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # loopback only, on Linux too. Ray reads it on import
+        import ray
+
+        assert ray.util.get_node_ip_address() == "127.0.0.1"
+        started = ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=10**8)
         yield started.address_info["address"]
         ray.shutdown()
 

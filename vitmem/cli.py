@@ -36,6 +36,9 @@ def main() -> None:
     except VitmemError as error:
         message = str(error)
     except OSError as error:
-        message = f"{error.filename or 'A file'}: {error.strerror or error}. Check the path, its permissions and the free disk space."
+        message = (
+            f"{error.filename or 'A file'}: {error.strerror or error}. Check the path, "
+            "its permissions and the free disk space."
+        )
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(2)

@@ -44,7 +44,8 @@ def ingest(
     """Add a source of images and scores."""
     added = vitmem.ingest(kind, path, workspace, scores=scores, name=name, originals=originals)
     print(
-        f"{added.source}: {added.rows:,} rows, {added.rows - len(added.missing):,} with an image, {added.rows - added.unscored:,} with a score"
+        f"{added.source}: {added.rows:,} rows, {added.rows - len(added.missing):,} with an image, "
+        f"{added.rows - added.unscored:,} with a score"
     )
     if added.missing:
         print(f"{len(added.missing):,} rows have no image: {some(added.missing)}")
@@ -64,7 +65,8 @@ def dedup(
     """Find duplicates, and write pairs.csv and skipped.csv."""
     found = vitmem.dedup(workspace, folders or [], neighbours=neighbours, device=device, ray=ray)
     print(
-        f"{found.images:,} images: {found.pairs['duplicate']:,} duplicate pairs and {found.to_review:,} to review, in {workspace / 'pairs.csv'}"
+        f"{found.images:,} images: {found.pairs['duplicate']:,} duplicate pairs and {found.to_review:,} to "
+        f"review, in {workspace / 'pairs.csv'}"
     )
     if found.skipped:
         print(f"Skipped {found.skipped:,} files: {workspace / 'skipped.csv'} says why")
@@ -102,7 +104,8 @@ def status(workspace: options.Workspace) -> None:
     for name, rows, images, scores, unreadable in now.sources:
         print(f"{name:{width}}", *(f"{count:10,}" for count in (rows, images, rows - images, scores, unreadable)))
     print(
-        f"Pairs: {now.duplicates:,} duplicate, {now.reviewed:,} judged, {now.to_review:,} to review, {now.to_settle:,} to settle"
+        f"Pairs: {now.duplicates:,} duplicate, {now.reviewed:,} judged, {now.to_review:,} to review, "
+        f"{now.to_settle:,} to settle"
     )
     print(f"Manifest: {'up to date' if now.built else 'not built from the present images and verdicts'}")
     say_next(workspace, now.next_step)
@@ -141,7 +144,8 @@ def build(
         )
     testing = (built.manifest.split == "test").sum()
     print(
-        f"{len(built.manifest):,} rows in {workspace / 'manifest.csv'}: {len(built.manifest) - testing:,} train, {testing:,} test"
+        f"{len(built.manifest):,} rows in {workspace / 'manifest.csv'}: {len(built.manifest) - testing:,} train, "
+        f"{testing:,} test"
     )
     print(*built.notes, f"Report: {workspace / 'report.html'}", sep="\n")
     if built.manifest.mem.notna().any():
@@ -187,6 +191,7 @@ def audit(
             print(f"  and {len(leaks) - 10:,} more, which {out or '--out FILE'} lists")
     if found.unchecked:
         print(
-            f"{found.unchecked:,} rows were compared by name only. To compare content, give their images with -w or --images."
+            f"{found.unchecked:,} rows were compared by name only. To compare content, "
+            "give their images with -w or --images."
         )
     raise Exit(1 if len(found.leaks) else 0)

@@ -73,7 +73,8 @@ def run_demo(folder: Path, command: Callable[[list[str]], object]) -> None:
 
     write_example(folder)
     print(
-        f"Wrote an example to {folder}: 6 photos, {DRAWINGS} synthetic drawings and 6 planted copies. Its scores are synthetic."
+        f"Wrote an example to {folder}: 6 photos, {DRAWINGS} synthetic drawings and 6 planted copies. "
+        "Its scores are synthetic."
     )
     ws, run = folder / "ws", folder / "run"
     step(

@@ -96,7 +96,8 @@ def evaluate(
         print(f"Left out {result['skipped']:,} rows without an image or a score.")
     if result["seen"]:
         print(
-            f"The model was trained on {result['seen']:,} of these images, or on copies.\nUnseen: {figures(result['unseen'])}"
+            f"The model was trained on {result['seen']:,} of these images, or on copies.\nUnseen: "
+            f"{figures(result['unseen'])}"
         )
     else:
         print(

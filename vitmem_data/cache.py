@@ -12,7 +12,7 @@ from vitmem_data.errors import VitmemError
 
 
 class Cache:
-    """Plain values by name. Each batch is saved as it arrives, so interrupted work resumes; a damaged entry counts as absent."""
+    """Plain values by name. A damaged entry counts as absent."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db

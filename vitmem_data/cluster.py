@@ -31,8 +31,10 @@ def on_ray(address: str, setup: Callable[[], Work], paths: Sequence[str], size: 
         import ray.data
 
     if not ray.is_initialized():
+        if address == "local":  # that would start one, which is slower than threads
+            raise VitmemError("--ray takes the address of a running cluster, or auto. On one machine, leave it out.")
         try:
-            ray.init(address, logging_level="error", log_to_driver=False)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise VitmemError(f"No Ray cluster answers at {address}. Check the address with `ray status`.") from error
     context = ray.data.DataContext.get_current()

@@ -96,7 +96,7 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
             columns=["chain", "file", "set", "told_apart"],
         )
         notes.append(
-            f"{len(decisions.contradictions):,} chains of duplicates contradict a verdict and are not merged: see contradictions.csv"
+            f"{len(decisions.contradictions):,} chains contradict a verdict and are not merged: see contradictions.csv"
         )
     return Corpus(tables, [group for group in groups if len(group) > 1], notes)
 
@@ -148,7 +148,8 @@ class _Dealer:
             raise VitmemError(
                 f"The training part has {rows.group.nunique()} groups, too few for {recipe.folds} folds. Ask for fewer."
             )
-        origin, held = f"of {recipe.test_share} {recipe.seed}", {}
+        origin = f"of {recipe.test_share} {recipe.seed}"
+        held: dict[str, pd.Series] = {}
         if recipe.folds:
             fold = self.deal(images, [1] * recipe.folds, f"{recipe.folds} folds {origin}")
             held |= {f"fold_{number + 1:02}": fold == number for number in range(recipe.folds)}

@@ -32,7 +32,9 @@ def write_csv(path: StrPath | TextIO, columns: Sequence[str], rows: Iterable[Ite
     """Write to a stream, or a whole file or nothing. NaN becomes an empty cell."""
     with ExitStack() as stack:
         if isinstance(path, str | os.PathLike):
-            path = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8", newline=""))
+            path = stack.enter_context(
+                stack.enter_context(replacing(path)).open("w", encoding="utf-8", errors="surrogateescape", newline="")
+            )
         writer = csv.writer(path, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(guarded(columns, row) for row in rows)

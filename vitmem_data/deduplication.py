@@ -1,5 +1,7 @@
 """Finding the duplicates in a workspace. Removing them is `build`'s job."""
 
+import errno
+import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -91,6 +93,9 @@ def _search(
         db.executemany(
             "UPDATE images SET problem = ? WHERE digest = ?", [(reason, digest) for digest, reason in problems.items()]
         )
+        # What the system failed to read may be readable next time, here or as an identical copy.
+        passing = [[digest] for digest, reason in problems.items() if reason in map(os.strerror, errno.errorcode)]
+        db.executemany("UPDATE images SET stamp = NULL WHERE digest = ?", passing)
         db.execute("DELETE FROM pairs")
         db.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", pairs)
         save_setting(db, "neighbours", neighbours)

@@ -22,7 +22,8 @@ def take_inventory(ws: Workspace) -> list[Skipped]:
         root = ws.folder / place
         if not root.is_dir() and ws.query("SELECT 1 FROM images WHERE source = ? AND path NOT NULL LIMIT 1", [name]):
             raise VitmemError(
-                f"{root}, the folder of {name}, is gone. Point to its new place: vitmem ingest {kind} PATH -w {ws.folder}"
+                f"{root}, the folder of {name}, is gone. Point to its new place: "
+                f"vitmem ingest {kind} PATH -w {ws.folder}"
             )
         if kind == "folder":
             download = Download(root)

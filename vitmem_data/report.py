@@ -62,12 +62,10 @@ def _agreements(groups: list[list[Entry]], images: list[Entry]) -> list[dict[str
         for survivor, *copies in groups
         for copy in copies
     )
+    unseen = {sun_name(image.file) for image in images if not image.digest}
     for image in images:
-        if not image.digest and (name := sun_name(image.file)):
-            same.join(name, name)
-    for image in images:
-        if (name := sun_name(image.file)) and name in same:
-            same.join(name, f"{image.source}/{image.file}")
+        if (sun := sun_name(image.file)) and sun in unseen:
+            same.join(sun, f"{image.source}/{image.file}")
     scores: dict[str, dict[str, float]] = defaultdict(dict)
     for image in images:
         if image.mem is not None and (name := f"{image.source}/{image.file}") in same:

@@ -11,7 +11,7 @@ SIZE_CRITERIA = {"larger": -1, "smaller": 1}
 
 
 def ranked(copies: Iterable[Entry], keep: Sequence[str], preferred: dict[str, str]) -> list[Entry]:
-    """The survivor first: a copy with a score, then a reviewer's choice, then by the criteria in `keep`, then by name."""
+    """The survivor first: a copy with a score, then a reviewer's choice, then by `keep`, then by name."""
 
     def criteria(image: Entry) -> list[object]:
         pixels = (image.width or 0) * (image.height or 0)

@@ -201,7 +201,8 @@ def read_scores(
         again = table[repeated].iloc[0]
         first = table[(table[key] == again[key]).all(axis=1)].iloc[0]
         raise VitmemError(
-            f"{path}, row {again.name}: {again.file} has the score {again.mem:g}, but {first.mem:g} in row {first.name}. "
+            f"{path}, row {again.name}: {again.file} has the score {again.mem:g}, "
+            f"but {first.mem:g} in row {first.name}. "
             "Keep one of the rows."
         )
     return table

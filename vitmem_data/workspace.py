@@ -76,7 +76,8 @@ class Workspace:
         [[version]] = self.query("PRAGMA user_version")
         if version > len(MIGRATIONS):
             raise VitmemError(
-                f"{self.database} has format {version}, and this vitmem reads up to {len(MIGRATIONS)}. Upgrade vitmem-toolkit."
+                f"{self.database} has format {version}, and this vitmem reads up to {len(MIGRATIONS)}. "
+                "Upgrade vitmem-toolkit."
             )
         return int(version)
 

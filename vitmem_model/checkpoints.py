@@ -4,6 +4,7 @@ import json
 import pickle
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -70,11 +71,12 @@ def load_network(weights: Path) -> Network:
             description = json.loads(weights.with_name("model.json").read_bytes())
             if description["format"] > FORMAT:
                 raise VitmemError(
-                    f"{weights.parent} has format {description['format']}, and this vitmem reads up to {FORMAT}. Upgrade vitmem-toolkit."
+                    f"{weights.parent} has format {description['format']}, and this vitmem reads up to {FORMAT}. "
+                    "Upgrade vitmem-toolkit."
                 )
             if sha256(weights) != description["sha256"]:
                 raise ValueError("its SHA-256 is not the one in model.json")
-            fields = {
+            fields: Any = {
                 name: tuple(value) if isinstance(value, list) else value
                 for name, value in description["architecture"].items()
             }

@@ -115,15 +115,17 @@ def were_seen(trained: pd.DataFrame, rows: pd.DataFrame, workspace: StrPath | No
 def _listed(path: StrPath, rows: pd.DataFrame) -> list[float]:
     """Another tool's prediction for each row."""
     table = read_scores(path, ["set"], bounded=False, prefer="prediction").dropna(subset="mem")
-    by_file = dict(zip(table.file, table.mem, strict=True))
-    by_row = dict(zip(zip(column(table, "set"), table.file, strict=True), table.mem, strict=True))
+    by_file: dict[str, Any] = dict(zip(table.file, table.mem, strict=True))
+    by_row: dict[tuple[str, str], float] = dict(
+        zip(zip(column(table, "set"), table.file, strict=True), table.mem, strict=True)
+    )
     index = NameIndex(by_file)
     # The image's own path tells two files of one name apart.
     names = [
-        index.find(Path(location).as_posix()) or index.find(file)
+        index.find(Path(location).as_posix()) or index.find(file) or ""
         for file, location in zip(rows.file, rows.location, strict=True)
     ]
-    if lacking := [file for file, name in zip(rows.file, names, strict=True) if name is None]:
+    if lacking := [file for file, name in zip(rows.file, names, strict=True) if not name]:
         raise VitmemError(
             f"{path} has no prediction for {some(lacking)}. A paired comparison needs one for every image."
         )

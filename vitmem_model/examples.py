@@ -20,7 +20,7 @@ def read_examples(
     bounded: bool = True,
 ) -> pd.DataFrame:
     """The rows with `location` and `sha256`. `attrs["skipped"]` counts those that lack an image or a score."""
-    rows = read_scores(split, ["set", "path", "group", "responses"], bounded=bounded)
+    rows = read_scores(split, ["set", "path", "group"], bounded=bounded)
     rows["location"] = pd.Series(locate(rows, workspace, images), rows.index, object)
     for name, lacks in (("mem", "no score"), ("location", f"no image in {workspace or images}")):
         lacking = rows.file[rows[name].isna()]

@@ -90,7 +90,8 @@ def validation_rows(
     box = table.reindex(columns=list(BOX))
     if (wrong := box.notna().any(axis=1) & ~((box.left < box.right) & (box.top < box.bottom))).any():
         raise VitmemError(
-            f"{scores}, row {wrong.idxmax()}: a box needs left < right and top < bottom, in pixels. Correct or empty it."
+            f"{scores}, row {wrong.idxmax()}: a box needs left < right and top < bottom, in pixels. "
+            "Correct or empty it."
         )
     return table
 

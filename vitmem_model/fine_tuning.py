@@ -104,7 +104,7 @@ def _start_at_mean(network: Network, scores: Tensor) -> None:
 
 
 def _record_kernels(network: Network, batch: int, accelerator: Accelerator) -> None:
-    """At 32 images a step, a GPU spends most of its time waiting for Python. A CUDA graph replays the step without it."""
+    """At 32 images a step, a GPU mostly waits for Python. A CUDA graph replays the step without it."""
     if accelerator.device.type == "cuda" and accelerator.num_processes == 1 and type(network.vit) is VisionTransformer:
         with accelerator.autocast():
             example = torch.zeros(batch, 3, CROP, CROP, device=accelerator.device)

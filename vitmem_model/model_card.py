@@ -51,7 +51,10 @@ def write_model_card(run: Path, provenance: dict[str, Any], rows: pd.DataFrame, 
     method = (
         f"A ridge head, with penalty {chosen['penalty']:g}, on four layers of a frozen {as_text(settings['backbone'])}."
         if settings["frozen"]
-        else f"{as_text(settings['backbone'])}, fine-tuned with Adam and augmentations: epoch {chosen['epoch']:.0f} of {settings['epochs']}."
+        else (
+            f"{as_text(settings['backbone'])}, fine-tuned with Adam and augmentations: "
+            f"epoch {chosen['epoch']:.0f} of {settings['epochs']}."
+        )
     )
     draw_curve(run / "curve.png", log)
     card = CARD.format(

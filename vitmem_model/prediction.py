@@ -59,7 +59,7 @@ class ViTMem:
 
     @cached_property
     def model(self) -> Network:
-        """A plain float32 `nn.Module` with gradients, from N×3×224×224 to N×1. Changing it doesn't change this object."""
+        """A separate, plain float32 `nn.Module` with gradients, from N×3×224×224 to N×1."""
         return load_network(self.weights).to(self._runner.device)
 
     def __call__(self, images: Picture | np.ndarray | Iterable[Picture]) -> Any:
@@ -104,7 +104,7 @@ class ViTMem:
     def to_csv(
         self, paths: Iterable[StrPath], out: StrPath | TextIO, *, ray: str | None = None
     ) -> list[UnreadableImageError]:
-        """Write `file,mem`. A file resumes if an earlier call was cut short. Unreadable images get no score, and are returned."""
+        """Write `file,mem`, resuming a file that was cut short. Unreadable images get no score, and are returned."""
         journal = Path(out).with_name(f".{Path(out).name}.resume") if isinstance(out, str | os.PathLike) else None
         files, skipped = image_files(paths), []
 

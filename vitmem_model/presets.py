@@ -39,7 +39,8 @@ def settings_for(preset: str, **changes: Any) -> Settings:
     settings = replace(PRESETS[preset], **changes)
     if settings.frozen and (idle := changes.keys() & {"epochs", "learning_rate", "batch_size"}):
         raise VitmemError(
-            f"The {preset} preset solves for a head, so it has no {min(idle).replace('_', ' ')}. To fine-tune, use --preset paper."
+            f"The {preset} preset solves for a head, so it has no {min(idle).replace('_', ' ')}. To fine-tune, "
+            "use --preset paper."
         )
     if not (":" in settings.backbone or timm.is_model(settings.backbone) or siglip.NAME.fullmatch(settings.backbone)):
         raise VitmemError(

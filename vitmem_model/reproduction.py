@@ -99,7 +99,8 @@ def reproduce(
     for split in chosen:
         results[split.name] = _run_split(split, groups, folder / split.name, settings, changes, device, where, caveats)
         say(
-            f"{split.name}: Spearman {results[split.name]['spearman'] or 0:.3f} on {results[split.name]['images']:,} images"
+            f"{split.name}: Spearman {results[split.name]['spearman'] or 0:.3f} on "
+            f"{results[split.name]['images']:,} images"
         )
     if len(chosen) < len(planned):
         caveats.append(f"only {len(chosen)} of {len(planned)} runs were made")

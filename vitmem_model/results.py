@@ -77,11 +77,14 @@ def write_results(
         }
         for label, row in (("Ours", ours), ("Ours, without leaked test images", unseen)):
             if row:
-                lines.append(
-                    f"| {part} | {label} | {row['images']:,.1f} | {_cell(row['spearman'], 3)} | {_cell(row.get('mse'), 4)} |".replace(
-                        ".0 |", " |", 1
-                    )
+                cells = (
+                    part,
+                    label,
+                    f"{round(row['images'], 1):,g}",
+                    _cell(row["spearman"], 3),
+                    _cell(row.get("mse"), 4),
                 )
+                lines.append(f"| {' | '.join(cells)} |")
         lines += [
             f"| {part} | {model}, the paper's | | {spearman} | {mse or ''} |"
             for model, (spearman, mse) in theirs.items()

@@ -25,7 +25,7 @@ RENAMED = {
 
 
 def create_siglip(name: str, pretrained: bool = False, **options: Any) -> Any:
-    vit = timm.create_model(NAME.sub(r"vit_\1_patch\2_siglip_224", name), act_layer="gelu_tanh", **options)
+    vit: Any = timm.create_model(NAME.sub(r"vit_\1_patch\2_siglip_224", name), act_layer="gelu_tanh", **options)
     if not pretrained:
         return vit
     state = vit.get_classifier().state_dict(prefix="head.")

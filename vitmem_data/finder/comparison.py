@@ -16,8 +16,8 @@ class Comparison(NamedTuple):
     correlation: float  # of the edges, leaving out lettering
     changed: float  # the share of the shared area, leaving out blank parts, that shows something else
     detailed: float  # the share in which both have anything to compare
-    lettered: bool
-    recoloured: bool
+    lettered: bool = False
+    recoloured: bool = False
 
 
 def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Comparison:
@@ -36,7 +36,7 @@ def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Compa
     lettering = _lettering(differs, *greys)
     compared = shared & ~lettering
     if compared.mean() < 0.1:
-        return Comparison(0, 1, 0, False, False)
+        return Comparison(0, 1, 0)
     # The weaker direction counts: horizons and lines of text agree in one direction without being the same.
     edges = ([cv2.Sobel(values, -1, dx, 1 - dx, ksize=1)[compared] for values in (a, b)] for dx in (0, 1))
     return Comparison(

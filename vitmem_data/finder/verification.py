@@ -47,9 +47,14 @@ class Picture(NamedTuple):
     grey: np.ndarray
     content: np.ndarray  # from the unit square of what is inside any border to that of the file
 
+    @property
+    def graphic(self) -> bool:
+        """Whether it is marks on a blank page, such as text or a line drawing."""
+        return bool(max((self.grey >= 240).mean(), (self.grey <= 3).mean()) > 0.4)
+
 
 def verify(subjects: list[Subject], leads: list[Lead], prominent: bool) -> Finding | None:
-    """Align the thumbnails, and only then the files. A `prominent` pair, very alike to the network, gets keypoints too."""
+    """Align the thumbnails, and only then the files. A `prominent` pair, a very similar one, gets keypoints too."""
     thumbnails = [np.frombuffer(subject.thumbnail, np.uint8).reshape(THUMBNAIL, THUMBNAIL) for subject in subjects]
     pictures: list[Picture] = []
     findings: list[Finding] = []
@@ -64,7 +69,7 @@ def verify(subjects: list[Subject], leads: list[Lead], prominent: bool) -> Findi
         pictures = pictures or [_picture(subject.path) for subject in subjects]
         if (transform := align_keypoints(pictures[0].grey, pictures[1].grey)) is not None:
             findings.append(_examine(subjects, pictures, 0, transform))
-            least = SAME_SCENE_CORRELATION
+            least = least if pictures[0].graphic and pictures[1].graphic else SAME_SCENE_CORRELATION
     best = max(findings, key=lambda finding: (finding.status == "duplicate", finding.score), default=None)
     return best if best and best.score >= least else None
 
@@ -85,7 +90,7 @@ def _examine(subjects: list[Subject], pictures: list[Picture], part: int, transf
         part, transform = 1 - part, np.linalg.inv(transform)
     a, b = pictures[1 - part], pictures[part]
     fit, transform = refine(b.grey, a.grey, transform, side=64, steps=6)
-    pixels = compare(b.colour, a.colour, transform) if fit > 0.2 else Comparison(0, 1, 0, False, False)
+    pixels = compare(b.colour, a.colour, transform) if fit > 0.2 else Comparison(0, 1, 0)
     if 0.3 < pixels.correlation < 0.85:  # fine detail, such as print, needs a finer alignment
         _, transform = refine(b.grey, a.grey, transform, side=128, steps=6)
         pixels = compare(b.colour, a.colour, transform)
@@ -98,6 +103,8 @@ def _examine(subjects: list[Subject], pictures: list[Picture], part: int, transf
         and pixels.detailed >= (0.25 if pixels.lettered else 0.03)  # on a slide, the lettering is the picture
         and not pixels.recoloured
         and max(inside, overlap) >= 0.6
+        # Among graphics, a part or an addition is another stimulus: "louse" is a crop of "house".
+        and not ((pixels.lettered or min(inside, overlap) < 0.93) and a.graphic and b.graphic)
     )
     full = a.content @ transform @ np.linalg.inv(b.content)
     relation = _relation((subjects[1 - part], subjects[part]), (a, b), full, (overlap, inside), pixels)

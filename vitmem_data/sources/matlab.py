@@ -27,7 +27,7 @@ def _records(struct: Any) -> list[dict[str, Any]]:
     """A cell array of structs and a struct array, which arrives as one list for each field, in the same form."""
     if not isinstance(struct, dict):
         return [record for cell in struct for record in _records(cell)]
-    name = struct.get("filename", struct.get("filepath", ""))
+    name = struct.get("filename", struct.get("filepath")) or ""
     if isinstance(name, str):
         return [struct] if name else []
     return [{field: _item(values, index) for field, values in struct.items()} for index in range(len(name))]
@@ -76,7 +76,7 @@ def read_cvpr2011(download: Download, folder: Path) -> list[Row]:
     path = download.find(r"sorted_target_data\.mat", "sorted_target_data.mat")
     rows = []
     for target in _targets(path):
-        file = base_name(target.get("filepath", target.get("filename")).replace("\\", "/")).replace("_crop.", ".")
+        file = base_name((target.get("filepath") or target["filename"]).replace("\\", "/")).replace("_crop.", ".")
         mem, details = _scored(path, target)
         details["category"] = "scene" if file.startswith("sun_") else "texture"
         rows.append(Row(file, None, mem and float(str(np.float32(mem))), details))

@@ -76,7 +76,8 @@ def read_scored_folder(download: Download, scores: StrPath) -> list[Row]:
         raise VitmemError(f"{scores}: {error}") from error
     if not any(paths):
         raise VitmemError(
-            f"{scores} names {some(table.file)}, and none of them is in {download.root}. Check the folder and the file column."
+            f"{scores} names {some(table.file)}, and none of them is in {download.root}. "
+            "Check the folder and the file column."
         )
     rows: dict[str, Row] = {}
     for number, row in zip(table.index, _rows(table, paths), strict=True):

@@ -82,7 +82,8 @@ def _located(
     lacking = rows.file[rows.location.isna()]
     if len(lacking) == len(rows) or (len(lacking) and not skip_missing):
         raise VitmemError(
-            f"{len(lacking):,} of the {len(rows):,} images of {path} were not found: {some(lacking)}. Say where they are "
+            f"{len(lacking):,} of the {len(rows):,} images of {path} were not found: {some(lacking)}. "
+            "Say where they are "
             "with -w or --images, or leave them out with --skip-missing."
         )
     return rows.dropna(subset="location")
@@ -93,7 +94,8 @@ def _compare(folder: Path, nouns: list[pd.DataFrame], labels: list[str]) -> dict
     matched = first.merge(second, on="noun", suffixes=("_1", "_2"))
     if min(matched.mem_1.nunique(), matched.mem_2.nunique()) < 3:
         raise VitmemError(
-            f"The tables share {len(matched)} frequent nouns, too few to correlate. Use more images. Their own nouns are in {folder}."
+            f"The tables share {len(matched)} frequent nouns, too few to correlate. Use more images. "
+            f"Their own nouns are in {folder}."
         )
     ranks, line = stats.spearmanr(matched.mem_1, matched.mem_2), stats.pearsonr(matched.mem_1, matched.mem_2)
     figures = {

@@ -54,7 +54,7 @@ def draw_scale(path: Path, nouns: pd.DataFrame, label: str) -> None:
     ]  # one image's score says little about a noun
     english = repeated.noun.map(lambda noun: zipf_frequency(noun, "en")).rank(ascending=False, method="first")
     shown = repeated.loc[
-        np.minimum(english * 2, np.arange(1, len(repeated) + 1)).sort_values(kind="stable").index[:LABELS]
+        (english * 2).clip(upper=np.arange(1, len(repeated) + 1)).sort_values(kind="stable").index[:LABELS]
     ].sort_index()
     low, high = shown.mem.min(), shown.mem.max()
     span = high - low or 0.1
