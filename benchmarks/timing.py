@@ -33,7 +33,7 @@ def timed(*command: object, **variables: str) -> Cost:
 
     def watch() -> None:
         nonlocal peak
-        while not finished.wait(0.1):
+        while not finished.wait(0.25):
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)
                 peak = max(peak, sum(member.memory_info().rss for member in [parent, *parent.children(recursive=True)]))

@@ -1,5 +1,7 @@
 """The `vitmem` command."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -31,6 +33,7 @@ app.add_typer(model_commands.app)
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # sweeping the large libraries at exit takes up to half a second
     try:
         app(prog_name="vitmem")
     except VitmemError as error:

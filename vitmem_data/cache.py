@@ -18,11 +18,14 @@ class Cache:
         self.db = db
 
     def get(self, name: str) -> Any:
+        if not self.db.in_transaction:
+            self.db.execute("BEGIN")  # or every look-up would lock the file anew
         row = self.db.execute("SELECT value, checksum FROM entries WHERE name = ?", [name]).fetchone()
         return marshal.loads(row[0]) if row and isinstance(row[0], bytes) and zlib.crc32(row[0]) == row[1] else None
 
     def put(self, entries: Iterable[tuple[str, Any]]) -> None:
         rows = [(name, zlib.crc32(saved := marshal.dumps(value)), saved) for name, value in entries]
+        self.db.commit()
         with self.db:
             self.db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
 

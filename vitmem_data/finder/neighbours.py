@@ -82,9 +82,9 @@ class Searcher(subprocess.Popen[bytes]):
                     ) from error
                 images = targets[places].astype(np.int32)
                 products[(places < 0) | (images == queries[:, None])] = 0
-                found = found.merged(
-                    Neighbours(images, products / VECTOR_LENGTH**2, np.full(images.shape, view, np.int8))
-                )
+                more = Neighbours(images, products / VECTOR_LENGTH**2, np.full(images.shape, view, np.int8))
+                better = more.similarities.max(1) >= found.similarities[:, -1]
+                found.assign(better, found.rows(better).merged(more.rows(better)))
                 bar.update()
         return found
 
