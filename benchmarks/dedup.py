@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 from edits import measure, plant
-from PIL import Image
 from timing import PEERS, VITMEM, WITHOUT_BF16, parser, peer_python, photos_in, show, timed
 
 arguments = parser(__doc__, peer=True)
@@ -38,7 +37,11 @@ with tempfile.TemporaryDirectory() as scratch:
     plain = timed(*command[:-1], Path(scratch, "plain"), **WITHOUT_BF16)
     show("times as fast without bf16", round(theirs.seconds / plain.seconds, 2))
     show("unchanged rerun", timed(*command))
-    for number, path in enumerate(images[: len(images) // 100]):
-        Image.open(path).convert("RGB").transpose(Image.Transpose.TRANSVERSE).save(suite / f"images/added{number}.jpg")
-    added = timed(*command)
+    held_back = {path: path.read_bytes() for path in images[::100]}
+    for path in held_back:
+        path.unlink()
+    timed(*command[:-1], Path(scratch, "grown"))
+    for path, content in held_back.items():
+        path.write_bytes(content)
+    added = timed(*command[:-1], Path(scratch, "grown"))
     show("adding 1%", {"seconds": added.seconds, "share_of_cold_run": round(added.seconds / ours.seconds, 3)})

@@ -13,8 +13,8 @@ SUN_NAME = re.compile(r"(?:^|/)(sun_[a-z]{16})(?:_crop)?\.\w+$", re.IGNORECASE)
 
 
 def folded(name: str) -> str:
-    """macOS and Windows ignore letter case, and macOS stores accents apart from their letters."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Windows ignores letter case, macOS stores accents apart, and pasted names bring no-break spaces."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def base_name(path: str) -> str:

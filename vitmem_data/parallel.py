@@ -29,7 +29,7 @@ def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
 
 def run_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> Iterator[Result]:
     """Like `map`, in threads that stay only a few items ahead of the consumer, which bounds memory."""
-    threads = threads or min(cores(), 16)
+    threads = threads or min(cores(), 8)  # more only queue for the interpreter lock
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

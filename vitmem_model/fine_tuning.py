@@ -3,6 +3,7 @@
 import math
 import pickle
 import time
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +107,7 @@ def _start_at_mean(network: Network, scores: Tensor) -> None:
 def _record_kernels(network: Network, batch: int, accelerator: Accelerator) -> None:
     """At 32 images a step, a GPU mostly waits for Python. A CUDA graph replays the step without it."""
     if accelerator.device.type == "cuda" and accelerator.num_processes == 1 and type(network.vit) is VisionTransformer:
+        warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")  # recording uses a stream of its own
         with accelerator.autocast():
             example = torch.zeros(batch, 3, CROP, CROP, device=accelerator.device)
             torch.cuda.make_graphed_callables(network.train(), (example,), allow_unused_input=True)
