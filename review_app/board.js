@@ -130,7 +130,8 @@ function tile(board, pair, verdict, choose) {
 function gridView(board) {
   const { pairs, left } = board.data;
   if (!pairs.length) return [actions(board, [])];
-  const verdicts = pairs.map((pair, index) => board.choices[index] ?? (pair.status in VERDICTS ? pair.status : "duplicate"));
+  const likely = (pair) => (pair.status in VERDICTS ? pair.status : pair.score >= 0.75 ? "duplicate" : "same_scene");
+  const verdicts = pairs.map((pair, index) => board.choices[index] ?? likely(pair));
   return [
     el("p", {}, `Correct any that are marked wrongly, then confirm the page. ${left.toLocaleString("en")} in this queue.`),
     el("div", { class: "tiles" }, pairs.map((pair, index) => tile(board, pair, verdicts[index], (verdict) => board.choose(index, verdict)))),
