@@ -6,7 +6,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vitmem_data.corpus import Recipe, own_corpus
+from vitmem_data.corpus import own_corpus
+from vitmem_data.dealing import Recipe
 from vitmem_data.files import fingerprint
 from vitmem_data.splits import Member, deal
 from vitmem_data.verdicts import record

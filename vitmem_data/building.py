@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from vitmem_data.corpus import Corpus, Recipe, add_differences, matched_published, own_corpus
+from vitmem_data.corpus import Corpus, own_corpus
+from vitmem_data.dealing import Recipe
 from vitmem_data.deduplication import dedup
 from vitmem_data.errors import VitmemError
 from vitmem_data.files import StrPath, fingerprint, sha256, write_json
@@ -18,6 +19,7 @@ from vitmem_data.ingestion import PUBLISHED_NAMES
 from vitmem_data.inventory import take_inventory
 from vitmem_data.manifest import write_corpus
 from vitmem_data.published import FINAL, catalogue, download_folder, published_corpus
+from vitmem_data.published_corpus import add_differences, matched_published
 from vitmem_data.report import write_report
 from vitmem_data.status import work_name
 from vitmem_data.survivors import PAPER_ORDER
