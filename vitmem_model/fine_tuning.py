@@ -27,6 +27,7 @@ from vitmem_model.presets import Settings
 
 SAVE_EVERY_SECONDS = 300
 WARM_UP = 0.05
+HEAD_PACE = 50  # the head starts from nothing, so it learns this many times faster
 
 
 def fine_tune(
@@ -48,7 +49,9 @@ def fine_tune(
     steps = len(training) // (share * processes)
 
     _start_at_mean(network, scores[training])
-    adam = torch.optim.Adam(network.to(device).parameters(), settings.learning_rate, fused=True)
+    head = list(network.to(device).vit.get_classifier().parameters())
+    body = [weight for weight in network.parameters() if not any(weight is own for own in head)]
+    adam = torch.optim.Adam([{"params": body, "pace": 1}, {"params": head, "pace": HEAD_PACE}], fused=True)
     _record_kernels(network, share, accelerator)
     model, optimizer = accelerator.prepare(network, adam)
     state = _resume(run / "state.partial", network, adam, accelerator)
@@ -69,7 +72,9 @@ def fine_tune(
             model.train()
             for step, images in enumerate(pixels.augmented(batches, start, settings.seed, epoch, rank), start):
                 _reseed(device, settings.seed, state["step"], rank)
-                adam.param_groups[0]["lr"] = settings.learning_rate * _schedule(state["step"], settings.epochs * steps)
+                rate = settings.learning_rate * _schedule(state["step"], settings.epochs * steps)
+                for group in adam.param_groups:
+                    group["lr"] = rate * group["pace"]
                 loss = nn.functional.mse_loss(model(images)[:, 0], targets[step])
                 accelerator.backward(loss)
                 optimizer.step()

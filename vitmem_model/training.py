@@ -61,7 +61,7 @@ def train(
     with ExitStack() as held:
         if leading:
             held.enter_context(_claimed(run, plan, overwrite))
-            if not (run / "model.json").exists():
+            if not _has_progress(run):  # a resumed run keeps the validation part that it started with
                 write_table(run / "seen.csv", _divided(split, grouped(rows, workspace, images), settings))
         if accelerator:
             accelerator.wait_for_everyone()
@@ -79,12 +79,12 @@ def train(
                 chosen = json.loads(log.loc[log.validation_mse.idxmin()].to_json())
                 versions = {name: version(name) for name in ("vitmem-toolkit", "torch", "timm")}
                 provenance: dict[str, Any] = {
+                    "processes": accelerator.num_processes if accelerator else 1,
                     "settings": asdict(settings),
                     "data": data,
                     "chosen": chosen,
                     "versions": versions,
                 }
-                provenance["processes"] = accelerator.num_processes if accelerator else 1
                 write_table(run / "log.csv", log)
                 write_model_card(run, provenance, rows, log)
                 save_network(run, network, provenance)
@@ -126,7 +126,7 @@ def _claimed(run: Path, plan: dict[str, Any], overwrite: bool) -> Iterator[None]
         with FileLock(run / ".lock", timeout=1):
             earlier = json.loads((run / "settings.json").read_bytes()) if (run / "settings.json").exists() else plan
             different = [name for name in plan if earlier.get(name) != plan[name]]
-            if different and not overwrite and any((run / name).exists() for name in RESULTS[:2]):
+            if different and not overwrite and _has_progress(run):
                 raise VitmemError(
                     f"{run} holds a run that differs in {', '.join(different)}. Name another --out, or add --overwrite."
                 )
@@ -136,6 +136,10 @@ def _claimed(run: Path, plan: dict[str, Any], overwrite: bool) -> Iterator[None]
             yield
     except Timeout as error:
         raise VitmemError(f"Another command is training into {run}. Wait for it, or name another --out.") from error
+
+
+def _has_progress(run: Path) -> bool:
+    return (run / "model.json").exists() or (run / "state.partial").exists()
 
 
 def _divided(split: StrPath, rows: pd.DataFrame, settings: Settings) -> pd.DataFrame:
