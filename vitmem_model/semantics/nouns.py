@@ -17,7 +17,8 @@ COMMON_NOUNS = ("NN", "NN0", "NN1", "NN2")
 LEMMAS = {"leaves": "leaf"}  # the tagger takes this common one for the plural of "leave"
 # Captioners talk about the picture itself, which says nothing about what is in it.
 FRAMING = re.compile(
-    r"\b(this|the)( \w+)? (image|photo|photograph|picture|foreground|background)\b|^an? (image|photo|photograph|picture) of",
+    r"\b(this|the)( \w+)? (image|photo|photograph|picture|foreground|background)\b"
+    r"|^an? (image|photo|photograph|picture) of",
     re.IGNORECASE,
 )
 
