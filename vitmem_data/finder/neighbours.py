@@ -14,7 +14,7 @@ from vitmem_data.errors import VitmemError
 from vitmem_data.finder.views import VECTOR_LENGTH
 from vitmem_data.parallel import progress
 
-EXACT_UP_TO = 20_000  # images; past this, exact search costs as much as describing them
+EXACT_UP_TO = 20_000  # images; past this, exact search costs over half as much as describing them
 
 
 class Neighbours(NamedTuple):
