@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import COMMAND, command, draw, scored
+from conftest import COMMAND, TINY, command, draw, scored
 
 import vitmem
 from vitmem import VitmemError
@@ -56,6 +56,27 @@ def test_running_out_of_room_is_an_error_that_loses_nothing(example, ws, room):
     assert result.returncode == 2 and str(ws) in result.stderr and "Traceback" not in result.stderr
     vitmem.build(ws)
     assert same_results(example, ws)
+
+
+@pytest.mark.parametrize(
+    ("preset", "room", "file"),
+    [("paper", 10**6, "pixels.partial"), ("paper", 10**7, "state.partial"), ("quick", 10**7, "model.safetensors")],
+)
+def test_training_without_room_names_the_file(example, run, tmp_path, preset, room, file):
+    words = [
+        "train",
+        example / "ws/splits/test.csv",
+        "-w",
+        example / "ws",
+        "--preset",
+        preset,
+        "--backbone",
+        TINY,
+        "--out",
+        tmp_path,
+    ]
+    result = command(*words, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    assert result.returncode == 2 and f"Error: {tmp_path / file}: " in result.stderr
 
 
 @pytest.mark.parametrize("place", [0, 5000, 70_000, 200_000, 500_000])

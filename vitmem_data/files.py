@@ -62,24 +62,37 @@ def fingerprint(*parts: object) -> str:
 
 
 @contextmanager
+def blaming(path: StrPath) -> Iterator[None]:
+    """A full disk names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = str(path)
+        raise
+
+
+@contextmanager
 def replacing(path: StrPath) -> Iterator[Path]:
     """Give a draft to write. It takes the place of `path` once complete, so no reader sees half a file."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
-        yield draft
-        draft.replace(path)
-    except OSError as error:
-        error.filename = str(path)  # a full disk names no file by itself
-        raise
+        with blaming(path):
+            yield draft
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: StrPath, text: str) -> None:
+def write_bytes(path: StrPath, content: bytes | memoryview) -> None:
+    """For libraries whose own writers hide a full disk behind errors of their own."""
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_bytes(content)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def write_json(path: StrPath, content: object) -> None:

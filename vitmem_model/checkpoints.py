@@ -8,10 +8,10 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from vitmem_data.errors import VitmemError, downloading
-from vitmem_data.files import StrPath, replacing, sha256, write_json
+from vitmem_data.files import StrPath, sha256, write_bytes, write_json
 from vitmem_model.model import Architecture, Network
 
 FORMAT = 1
@@ -24,8 +24,9 @@ AUTHORS = Architecture("vit_base_patch16_224_miil")
 
 def save_network(run: Path, network: Network, provenance: dict[str, object]) -> None:
     """model.json comes last: a run that has it is finished."""
-    with replacing(run / "model.safetensors") as draft:
-        save_file({name: tensor.contiguous() for name, tensor in network.state_dict().items()}, draft)
+    write_bytes(
+        run / "model.safetensors", save({name: tensor.contiguous() for name, tensor in network.state_dict().items()})
+    )
     description = {
         "format": FORMAT,
         "architecture": asdict(network.architecture),

@@ -1,5 +1,6 @@
 """The paper's training: every weight, with Adam on the mean squared error."""
 
+import io
 import math
 import pickle
 import time
@@ -16,7 +17,7 @@ from timm.models import VisionTransformer
 from torch import Tensor, nn
 
 from vitmem_data.errors import VitmemError
-from vitmem_data.files import replacing
+from vitmem_data.files import write_bytes
 from vitmem_data.parallel import progress
 from vitmem_data.tables import write_table
 from vitmem_model.metrics import measures
@@ -60,8 +61,9 @@ def fine_tune(
     def save() -> None:
         if accelerator.is_main_process:
             scaler = accelerator.scaler and accelerator.scaler.state_dict()
-            with replacing(run / "state.partial") as draft, draft.open("wb") as file:
-                torch.save(state | {"weights": network.state_dict(), "adam": adam.state_dict(), "scaler": scaler}, file)
+            buffer = io.BytesIO()
+            torch.save(state | {"weights": network.state_dict(), "adam": adam.state_dict(), "scaler": scaler}, buffer)
+            write_bytes(run / "state.partial", buffer.getbuffer())
             write_table(run / "log.csv", pd.DataFrame(state["log"]))
 
     with progress("Training" if accelerator.is_main_process else None, settings.epochs * steps, state["step"]) as bar:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vitmem_data.files import fingerprint
+from vitmem_data.files import blaming, fingerprint
 from vitmem_data.parallel import in_batches, run_ahead
 from vitmem_model.augmentation import augment
 from vitmem_model.preprocessing import RESIZE, squashed
@@ -18,7 +18,7 @@ DECODED_TOGETHER = 64
 
 def decode_once(path: Path, locations: Sequence[str]) -> None:
     """Append the images that the file still lacks. Writing, unlike a memory map, reports a full disk."""
-    with path.open("ab") as file:
+    with blaming(path), path.open("ab") as file:
         done = min(file.tell() // IMAGE_BYTES, len(locations))
         file.truncate(done * IMAGE_BYTES)
         for batch in in_batches(
