@@ -20,7 +20,7 @@ from vitmem_data.workspace import cache_folder
 from vitmem_model.examples import grouped, parts, read_examples
 from vitmem_model.frozen import features_of, fit_head
 from vitmem_model.metrics import measures
-from vitmem_model.model import POOLS
+from vitmem_model.model import POOLS, pretrained
 from vitmem_model.presets import PRESETS
 
 
@@ -32,6 +32,7 @@ def ridge(rows: pd.DataFrame, features: Tensor) -> tuple[Callable[[Tensor], Tens
 def descended(rows: pd.DataFrame, features: Tensor, weighted: bool, ranking: float) -> Callable[[Tensor], Tensor]:
     """The ridge objective with observers' weights or a pairwise ranking loss, which need an iterative solver."""
     log = fit_head(rows, features, seed=0)[1]
+    penalty = log.penalty[log.validation_mse.idxmin()]
     mean, scale = features.mean(0), (features.std(0) + 1e-4) * features.shape[1] ** 0.5
     inputs, targets = (features - mean) / scale, torch.tensor(rows.mem.tolist()).clamp(0.05, 0.95).logit()
     counts = torch.tensor(rows.responses.tolist()) if weighted else torch.ones(len(rows))
@@ -41,9 +42,7 @@ def descended(rows: pd.DataFrame, features: Tensor, weighted: bool, ranking: flo
     def loss() -> Tensor:
         solver.zero_grad()
         guesses = inputs @ weight + targets.mean()
-        total = (counts / counts.mean() * (guesses - targets).square()).sum() + log.penalty[
-            log.validation_mse.idxmin()
-        ] * weight.square().sum()
+        total = (counts / counts.mean() * (guesses - targets).square()).sum() + penalty * weight.square().sum()
         total = total + ranking * torch.nn.functional.softplus(-3 * order * (guesses[:, None] - guesses)).mean(1).sum()
         total.backward()
         return total
@@ -70,7 +69,9 @@ if options.counts:
 
 variants = {}
 for preset in ("quick", "best"):
-    features = features_of(rows, PRESETS[preset], cache_folder(), None).float()
+    features = features_of(
+        rows, pretrained(PRESETS[preset].backbone, frozen=True), "auto", cache_folder(), None
+    ).float()
     by_layer = features.view(len(rows), 4, POOLS, -1)
     sources = torch.tensor(pd.get_dummies(rows.set).to_numpy()).float().repeat(1, features.shape[1] // 50)
     variants |= {

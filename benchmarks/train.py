@@ -14,7 +14,6 @@ from vitmem_model import fine_tuning
 from vitmem_model.checkpoints import AUTHORS
 from vitmem_model.model import Network
 from vitmem_model.presets import settings_for
-from vitmem_model.training import accelerator_for
 
 options = parser(__doc__, peer=True).parse_args()
 gpu = torch.cuda.is_available()
@@ -47,7 +46,7 @@ with tempfile.TemporaryDirectory() as scratch:
         patch.object(fine_tuning, "pretrained", return_value=Network(AUTHORS)),
     ):
         start = time.perf_counter()
-        fine_tuning.fine_tune(rows, settings, run, accelerator_for(settings, None))
+        fine_tuning.fine_tune(rows, settings, run, fine_tuning.accelerator_for(settings, None))
     ours = 32 * steps / (clock[steps + 2] - clock[2])
     show("ours, images per second", round(ours, 2))
     show("times as fast", round(ours / plain, 2))

@@ -32,7 +32,7 @@ def test_status_names_the_next_command(tmp_path, ws):
     folder = draw(tmp_path / "photos", range(6))
     (tmp_path / "scores.csv").write_text("file,mem\n0.jpg,0.5\n1.jpg,0.6\ngone.jpg,0.7\n")
     assert (
-        "1 rows have no image: gone.jpg"
+        "No image for 1 row: gone.jpg"
         in command("ingest", "folder", folder, "--scores", tmp_path / "scores.csv", "-w", ws).stdout
     )
     for step in ("dedup", "build"):

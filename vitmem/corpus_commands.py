@@ -1,6 +1,5 @@
 """The commands that make a corpus."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,23 +8,10 @@ from typer import Argument, Exit, Option, Typer
 
 import vitmem
 from vitmem import options
-from vitmem_data.errors import VitmemError, some
+from vitmem.advice import say_step
+from vitmem_data.errors import VitmemError, counted, some
 
 app = Typer()
-NEXT = {
-    "ingest": "vitmem ingest KIND PATH -w {ws}",
-    "train": "vitmem train {train} -w {ws} --preset quick --out run",
-}
-
-
-def say_next(workspace: Path, step: str) -> None:
-    paths = {"ws": workspace, "train": workspace / "splits" / "train.csv"}
-    print(
-        "Next:",
-        NEXT.get(step, f"vitmem {step} -w {{ws}}").format_map(
-            {name: shlex.quote(str(path)) for name, path in paths.items()}
-        ),
-    )
 
 
 @app.command()
@@ -43,15 +29,13 @@ def ingest(
 ) -> None:
     """Add a source of images and scores."""
     added = vitmem.ingest(kind, path, workspace, scores=scores, name=name, originals=originals)
-    print(
-        f"{added.source}: {added.rows:,} rows, {added.rows - len(added.missing):,} with an image, "
-        f"{added.rows - added.unscored:,} with a score"
-    )
+    held, scored = added.rows - len(added.missing), added.rows - added.unscored
+    print(f"{added.source}: {counted(added.rows, 'row')}, {held:,} with an image, {scored:,} with a score")
     if added.missing:
-        print(f"{len(added.missing):,} rows have no image: {some(added.missing)}")
+        print(f"No image for {counted(len(added.missing), 'row')}: {some(added.missing)}")
     if added.originals is not None:
         print(f"Found the SUN originals of {added.originals:,} of the {added.rows:,} rows")
-    say_next(workspace, vitmem.status(workspace).next_step)
+    say_step(workspace, vitmem.status(workspace).next_step)
 
 
 @app.command()
@@ -64,13 +48,11 @@ def dedup(
 ) -> None:
     """Find duplicates, and write pairs.csv and skipped.csv."""
     found = vitmem.dedup(workspace, folders or [], neighbours=neighbours, device=device, ray=ray)
-    print(
-        f"{found.images:,} images: {found.pairs['duplicate']:,} duplicate pairs and {found.to_review:,} to "
-        f"review, in {workspace / 'pairs.csv'}"
-    )
+    pairs = f"{counted(found.pairs['duplicate'], 'duplicate pair')} and {found.to_review:,} to review"
+    print(f"{counted(found.images, 'image')}: {pairs}, in {workspace / 'pairs.csv'}")
     if found.skipped:
-        print(f"Skipped {found.skipped:,} files: {workspace / 'skipped.csv'} says why")
-    say_next(workspace, "review" if found.to_review else "build")
+        print(f"Skipped {counted(found.skipped, 'file')}: {workspace / 'skipped.csv'} says why")
+    say_step(workspace, "review" if found.to_review else "build")
 
 
 @app.command()
@@ -108,7 +90,7 @@ def status(workspace: options.Workspace) -> None:
         f"{now.to_settle:,} to settle"
     )
     print(f"Manifest: {'up to date' if now.built else 'not built from the present images and verdicts'}")
-    say_next(workspace, now.next_step)
+    say_step(workspace, now.next_step)
 
 
 @app.command()
@@ -149,16 +131,16 @@ def build(
     )
     print(*built.notes, f"Report: {workspace / 'report.html'}", sep="\n")
     if built.manifest.mem.notna().any():
-        say_next(workspace, "train")
+        say_step(workspace, "train")
 
 
 @app.command()
 def export(workspace: options.Workspace, out: Annotated[Path, Option(help="The folder to write.")]) -> None:
     """Write the corpus with its images for Hugging Face datasets."""
     lacking = vitmem.export(workspace, out)
-    print(
-        f"Load it with datasets.load_dataset({str(out)!r})" + (f". {lacking:,} rows have no image." if lacking else "")
-    )
+    print(f"Load it with datasets.load_dataset({str(out)!r})")
+    if lacking:
+        print(f"No image for {counted(lacking, 'row')}")
 
 
 @app.command()
@@ -182,11 +164,9 @@ def audit(
             write_table(path, table)
     print(f"{len(found.leaks):,} of the {len(found.leaks) + len(found.clean):,} images in {test} leak from {train}")
     for kind, leaks in found.leaks.groupby("leak"):
-        print(
-            f"{kind}: {len(leaks):,}",
-            *(f"  {leak.test_file} = {leak.train_file}" for leak in leaks.head(10).itertuples()),
-            sep="\n",
-        )
+        print(f"{kind}: {len(leaks):,}")
+        for leak in leaks.head(10).itertuples():
+            print(f"  {leak.test_file} = {leak.train_file}")
         if len(leaks) > 10:
             print(f"  and {len(leaks) - 10:,} more, which {out or '--out FILE'} lists")
     if found.unchecked:

@@ -30,11 +30,8 @@ def drawing(seed: int, size: tuple[int, int] = (320, 240)) -> Image.Image:
     for number in range(90):
         circle = rng.uniform(0, size[0]), rng.uniform(0, size[1]), size[0] * 1.5 / (number + 5) + 3
         pen.regular_polygon(circle, rng.choice([3, 4, 5, 30]), rng.uniform(0, 360), colour())
-    return Image.blend(
-        canvas,
-        Image.fromarray(np.random.default_rng(seed).integers(256, size=size[::-1], dtype=np.uint8)).convert("RGB"),
-        0.04,
-    )
+    grain = np.random.default_rng(seed).integers(256, size=size[::-1], dtype=np.uint8)
+    return Image.blend(canvas, Image.fromarray(grain).convert("RGB"), 0.04)
 
 
 def planted() -> dict[str, Image.Image]:
@@ -76,18 +73,8 @@ def run_demo(folder: Path, command: Callable[[list[str]], object]) -> None:
         f"Wrote an example to {folder}: 6 photos, {DRAWINGS} synthetic drawings and 6 planted copies. "
         "Its scores are synthetic."
     )
-    ws, run = folder / "ws", folder / "run"
-    step(
-        "ingest",
-        "folder",
-        folder / "images",
-        "--scores",
-        folder / "synthetic_scores.csv",
-        "--name",
-        "example",
-        "-w",
-        ws,
-    )
+    ws, run, scores = folder / "ws", folder / "run", folder / "synthetic_scores.csv"
+    step("ingest", "folder", folder / "images", "--scores", scores, "--name", "example", "-w", ws)
     step("dedup", "-w", ws)
     step("build", "-w", ws)
     step("train", ws / "splits/train.csv", "-w", ws, "--preset", "quick", "--out", run, "--overwrite")

@@ -1,7 +1,5 @@
 """The commands that train and use models."""
 
-import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +8,8 @@ from typer import Argument, Option, Typer
 
 import vitmem
 from vitmem import options
+from vitmem.advice import say_next
+from vitmem_data.errors import counted
 
 app = Typer()
 MODEL = "A run folder, a .pth file in the authors' format, or `released`."
@@ -22,7 +22,11 @@ def figures(result: dict[str, Any], sign: str = "") -> str:
         value, low, high = (f"{number:{sign}.{digits}f}" for number in (result[name], *result[f"{name}_interval"]))
         return f"{value} ({low} to {high})"
 
-    return f"Spearman {figure('spearman', 3)}, MSE {figure('mse', 4)}, {result['images']:,} images"
+    return f"Spearman {figure('spearman', 3)}, MSE {figure('mse', 4)}, {counted(result['images'], 'image')}"
+
+
+def leaving_out(skipped: int) -> str:
+    return f", leaving out {counted(skipped, 'row')}" if skipped else ""
 
 
 @app.command()
@@ -44,34 +48,16 @@ def train(
 ) -> None:
     """Train a model on a split file."""
     run = vitmem.train(**locals())
-    if os.environ.get("RANK", "0") == "0":
-        data = run["data"]
-        print(
-            f"Trained on {data['images']:,} images"
-            + (f", leaving out {data['skipped']:,} rows" if data["skipped"] else "")
-        )
-        print(
-            "Chosen:",
-            ", ".join(
-                f"{name.replace('_', ' ')} {value:.4g}" for name, value in run["chosen"].items() if value is not None
-            ),
-        )
-        place = ["-w", workspace] if workspace else ["--images", images]
-        print(
-            "Next:",
-            shlex.join(
-                map(
-                    str,
-                    [
-                        "vitmem",
-                        "evaluate",
-                        out,
-                        split.with_name(split.name.replace("train", "test")) if "train" in split.name else "TEST",
-                        *place,
-                    ],
-                )
-            ),
-        )
+    from vitmem_model.training import leads
+
+    if not leads():
+        return
+    data, chosen = run["data"], {name: value for name, value in run["chosen"].items() if value is not None}
+    print(f"Trained on {counted(data['images'], 'image')}{leaving_out(data['skipped'])}")
+    print("Chosen:", ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in chosen.items()))
+    test = split.with_name(split.name.replace("train", "test")) if "train" in split.name else "TEST"
+    place = ["-w", workspace] if workspace else ["--images", images]
+    say_next("evaluate", out, test, *place, *["--skip-missing"] * skip_missing)
 
 
 @app.command()
@@ -93,18 +79,14 @@ def evaluate(
     for source, part in result["by_source"].items():
         print(f"  {source}: {figures(part)}")
     if result["skipped"]:
-        print(f"Left out {result['skipped']:,} rows without an image or a score.")
+        print(f"Left out {counted(result['skipped'], 'row')} without an image or a score.")
     if result["seen"]:
-        print(
-            f"The model was trained on {result['seen']:,} of these images, or on copies.\nUnseen: "
-            f"{figures(result['unseen'])}"
-        )
+        print(f"The model was trained on {result['seen']:,} of these images, or on copies.")
+        print(f"Unseen: {figures(result['unseen'])}")
+    elif result["seen"] is None:
+        print("What this model was trained on is unknown.")
     else:
-        print(
-            "What this model was trained on is unknown."
-            if result["seen"] is None
-            else "The model was trained on none of these images."
-        )
+        print("The model was trained on none of these images.")
     if against:
         print(f"{against}: {figures(result['other'])}\nDifference: {figures(result['difference'], '+')}")
 
@@ -170,13 +152,7 @@ def semantics(
 ) -> None:
     """Average memorability over the nouns in image captions."""
     result = vitmem.semantics(**locals())
-    print(
-        f"{len(result.nouns[0]):,} nouns in {out / 'nouns.csv'}"
-        + (f", leaving out {result.skipped:,} rows" if result.skipped else "")
-    )
+    print(f"{counted(len(result.nouns[0]), 'noun')} in {out / 'nouns.csv'}{leaving_out(result.skipped)}")
     if result.comparison:
-        print(
-            "{matched:,} frequent nouns in both tables: Spearman {spearman:.3f}, R² {r2:.3f}, p = {p:.2g}".format_map(
-                result.comparison
-            )
-        )
+        line = "{matched:,} frequent nouns in both tables: Spearman {spearman:.3f}, R² {r2:.3f}, p = {p:.2g}"
+        print(line.format_map(result.comparison))

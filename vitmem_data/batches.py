@@ -1,12 +1,12 @@
 """Running per-batch work over many images: in threads or on Ray, and resumably."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from vitmem_data.cache import Cache
 from vitmem_data.errors import UnreadableImageError
-from vitmem_data.parallel import chunks, in_batches
+from vitmem_data.parallel import in_batches
 
 Work = Callable[[Sequence[Any]], list[Any]]  # one result, or one UnreadableImageError, for each item
 
@@ -30,18 +30,28 @@ def resumable(
     items: Sequence[Any],
     compute: Callable[[Sequence[Any]], Iterator[Any]],
     size: int,
-) -> Iterator[Any]:
-    """Each item's result, from the cache if it has the item's name. New ones are saved a batch at a time."""
-    lacking = [place for place, name in enumerate(names) if cache.get(name) is None]
-    computed, batches = compute([items[place] for place in lacking]), iter(chunks(lacking, size))
-    fresh: dict[int, Any] = {}
-    new = set(lacking)
+) -> Iterator[tuple[int, Any]]:
+    """Each item's place and result: first those that the cache has by name, then new ones, saved a batch at a time."""
+    lacking = []
     for place, name in enumerate(names):
-        if place in new and not fresh:
-            fresh = {member: next(computed) for member in next(batches)}
-            cache.put((names[member], result) for member, result in fresh.items() if not isinstance(result, Exception))
-        yield fresh.pop(place) if place in new else cache.get(name)
-    next(computed, None)  # lets the progress bar and the workers finish
+        if (saved := cache.get(name)) is None:
+            lacking.append(place)
+        else:
+            yield place, saved
+    computed = zip(lacking, compute([items[place] for place in lacking]), strict=True)
+    while batch := list(islice(computed, size)):
+        cache.put((names[place], result) for place, result in batch if not isinstance(result, Exception))
+        yield from batch
+
+
+def in_order(placed: Iterable[tuple[int, Any]]) -> Iterator[Any]:
+    """The results of `resumable`, each as soon as those before it are in."""
+    early, due = {}, 0
+    for place, result in placed:
+        early[place] = result
+        while due in early:
+            yield early.pop(due)
+            due += 1
 
 
 def readable(results: Iterable[Any]) -> list[Any]:

@@ -46,7 +46,7 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
             (image.file, image.mem, image.source, reason, *((survivor.file, survivor.source) if survivor else ("", "")))
         )
 
-    group_of = {image: decisions.related[image.digest][:16] for image in images if image.digest}
+    group_of = {image: decisions.group(image.digest) for image in images if image.digest}
     dealer = Dealer(ws, group_of)
     side = dealer.deal(kept, hold_out_shares(recipe.test_share), f"test {recipe.test_share} {recipe.seed}")
     rows = named_rows(kept).assign(split=side.map({0: "test", 1: "train"}), group=[group_of[image] for image in kept])

@@ -1,6 +1,5 @@
 """The manifest's rows and files."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,20 +11,17 @@ from vitmem_data.tables import write_table
 from vitmem_data.workspace import Entry, Workspace
 
 REMOVED_COLUMNS = ["file", "mem", "set", "reason", "kept_file", "kept_set"]
+DETAILS = ["category", "hits", "responses", "original"]
 DTYPES = {"string": "string", "number": "float64", "integer": "Int64"}
 
 
 def with_details(ws: Workspace, rows: pd.DataFrame, images: Sequence[Entry | None]) -> pd.DataFrame:
     """Complete `rows` to the manifest's schema, from their images and from what their sources say about them."""
-    listed = ws.query(
-        "SELECT source, file, json_extract(details, '$.category', '$.hits', '$.responses', '$.original') "
-        "FROM images WHERE details != '{}' AND details NOT LIKE '{\"splits\"%'"
-    )
-    details = {(source, file): json.loads(values) for source, file, values in listed}
-    known = pd.DataFrame(
-        [details.get(key, [None] * 4) for key in zip(rows.set, rows.file, strict=True)],
-        columns=["category", "hits", "responses", "original"],
-    )
+    extracted = ", ".join(f"json_extract(details, '$.{name}') AS {name}" for name in DETAILS)
+    listed = ws.query(f"SELECT source, file, {extracted} FROM images WHERE coalesce({', '.join(DETAILS)}) NOT NULL")
+    details = {(source, file): values for source, file, *values in listed}
+    keys = zip(rows.set.tolist(), rows.file.tolist(), strict=True)
+    known = pd.DataFrame([details.get(key, [None] * len(DETAILS)) for key in keys], columns=DETAILS)
     originals = {key: original for key, (*_, original) in details.items() if original}  # their own paths are absolute
     held = pd.DataFrame(
         [

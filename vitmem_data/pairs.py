@@ -91,6 +91,10 @@ class Decisions:
         """The groups that stay on one side of every split."""
         return Groups(key for key, status in self.status.items() if status != "different")
 
+    def group(self, digest: str) -> str:
+        """The name that split files give to an image's related group."""
+        return self.related[digest][:16]
+
     @cached_property
     def open(self) -> list[Key]:
         """The doubtful pairs that no verdict settles, either directly or through duplicates of their images."""

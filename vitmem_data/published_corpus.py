@@ -18,7 +18,7 @@ def matched_published(ws: Workspace, folder: StrPath | None) -> Corpus:
     """Exactly the authors' rows, scores and splits, checked against the ingested sources."""
     rows, images, decisions = published_corpus(folder), ws.images(), Decisions.of(ws)
     found = in_workspace(rows, ws)
-    groups = [decisions.related[image.digest][:16] if image and image.digest else None for image in found]
+    groups = [decisions.group(image.digest) if image and image.digest else None for image in found]
     manifest = with_details(ws, rows.assign(group=groups), found)
     both = named_rows(images).astype({"mem": float}).merge(rows, "left", ["set", "file"], suffixes=("", "_published"))
     checked = both.dropna(subset=["mem", "mem_published"])

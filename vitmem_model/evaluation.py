@@ -9,7 +9,6 @@ import pandas as pd
 from vitmem_data.device import Precision
 from vitmem_data.errors import VitmemError, some
 from vitmem_data.files import StrPath, write_json
-from vitmem_data.groups import Groups
 from vitmem_data.leaks import same_names
 from vitmem_data.locating import column, in_workspace
 from vitmem_data.names import NameIndex
@@ -69,16 +68,11 @@ def measured(rows: pd.DataFrame) -> dict[str, Any]:
         return summary(part.mem.to_numpy(), part[guesses].to_numpy())
 
     result = of(rows) | {"by_source": {source: of(part) for source, part in rows.groupby("set") if source}}
-    result |= (
-        {"seen": int(rows.seen.sum()), "unseen": of(rows[~rows.seen])}
-        if "seen" in rows
-        else {"seen": None, "unseen": None}
-    )
+    result["seen"] = int(rows.seen.sum()) if "seen" in rows else None
+    result["unseen"] = of(rows[~rows.seen]) if "seen" in rows else None
     if "other" in rows:
-        result |= {
-            "other": of(rows, "other"),
-            "difference": difference(*rows[["mem", "prediction", "other"]].to_numpy().T),
-        }
+        result["other"] = of(rows, "other")
+        result["difference"] = difference(*rows[["mem", "prediction", "other"]].to_numpy().T)
     return result
 
 
@@ -87,29 +81,21 @@ def training_rows(weights: Path, published: StrPath | None) -> pd.DataFrame | No
     if weights.name == RELEASED_FILE:
         return read_published(FINAL["train"], published)
     seen = weights.with_name("seen.csv")
-    return (
-        read_table(seen, ["file", "set", "sha256", "group"])
-        if weights.suffix == ".safetensors" and seen.exists()
-        else None
-    )
+    if weights.suffix == ".safetensors" and seen.exists():
+        return read_table(seen, ["file", "set", "sha256", "group"])
+    return None
 
 
 def were_seen(trained: pd.DataFrame, rows: pd.DataFrame, workspace: StrPath | None) -> np.ndarray:
     """Whether each image was trained on: under its name, as the same bytes, or as a known copy."""
-    related = Decisions.of(Workspace(workspace)).related if workspace else Groups()
+    decisions = Decisions.of(Workspace(workspace)) if workspace else Decisions({}, [])
     digests = column(trained, "sha256")
     if workspace and not any(digests):
         digests = [image.digest or "" for image in in_workspace(trained, Workspace(workspace)) if image]
-    groups = {related[digest][:16] for digest in digests} | {*column(trained, "group")}
-    contents = (
-        {related[digest][:16], group or None} for digest, group in zip(rows.sha256, column(rows, "group"), strict=True)
-    )
-    return np.array(
-        [
-            place is not None or bool(names & groups)
-            for place, names in zip(same_names(trained, rows), contents, strict=True)
-        ]
-    )
+    groups = {*map(decisions.group, digests), *column(trained, "group")} - {""}
+    named = [place is not None for place in same_names(trained, rows)]
+    copied = [decisions.group(digest) in groups for digest in rows.sha256]
+    return np.any([named, copied, [group in groups for group in column(rows, "group")]], axis=0)
 
 
 def _listed(path: StrPath, rows: pd.DataFrame) -> list[float]:

@@ -46,7 +46,7 @@ def grouped(rows: pd.DataFrame, workspace: StrPath | None, images: StrPath | Non
     if all(column(rows, "group")):
         return rows
     _, decisions = contents(rows, workspace, images)
-    return rows.assign(group=[decisions.related[digest][:16] for digest in rows.sha256])
+    return rows.assign(group=rows.sha256.map(decisions.group))
 
 
 def parts(rows: pd.DataFrame, shares: list[int], seed: int) -> pd.Series:

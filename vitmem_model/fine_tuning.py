@@ -2,20 +2,24 @@
 
 import io
 import math
+import os
 import pickle
 import time
 import warnings
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, AutocastKwargs, InitProcessGroupKwargs
+from accelerate.state import AcceleratorState
 from accelerate.utils import gather_object
 from timm.models import VisionTransformer
 from torch import Tensor, nn
 
+from vitmem_data.device import pick_device, pick_dtype
 from vitmem_data.errors import VitmemError
 from vitmem_data.files import write_bytes
 from vitmem_data.parallel import progress
@@ -29,6 +33,19 @@ from vitmem_model.presets import Settings
 SAVE_EVERY_SECONDS = 300
 WARM_UP = 0.05
 HEAD_PACE = 50  # the head starts from nothing, so it learns this many times faster
+
+
+def accelerator_for(settings: Settings, device: str | None) -> Accelerator:
+    picked = pick_device(device)
+    if picked.type == "cuda" and picked.index and "RANK" not in os.environ:
+        raise VitmemError(
+            f"To fine-tune on {picked}, set CUDA_VISIBLE_DEVICES={picked.index} and leave the device out."
+        )
+    precision = {torch.bfloat16: "bf16", torch.float16: "fp16"}.get(pick_dtype(picked, settings.precision), "no")
+    AcceleratorState._reset_state(reset_partial_state=True)  # or a notebook's first run would fix the precision for all
+    waiting = InitProcessGroupKwargs(timeout=timedelta(hours=3))  # for the first process to find duplicates and decode
+    uncached = AutocastKwargs(cache_enabled=False)  # as CUDA graphs require
+    return Accelerator(cpu=picked.type == "cpu", mixed_precision=precision, kwargs_handlers=[waiting, uncached])
 
 
 def fine_tune(

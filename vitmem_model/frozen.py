@@ -1,15 +1,18 @@
 """The frozen presets: describe each image once, then fit a head."""
 
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
-from vitmem_data.batches import Work, map_batches, readable, resumable
+from vitmem_data.batches import Work, map_batches, resumable
 from vitmem_data.cache import open_cache
-from vitmem_data.device import pick_device, pick_dtype
+from vitmem_data.device import Precision, pick_device, pick_dtype
+from vitmem_data.errors import UnreadableImageError
 from vitmem_data.files import fingerprint
 from vitmem_model import ridge
 from vitmem_model.examples import parts
@@ -22,19 +25,24 @@ FOLDS = 5
 AMPLE = 10_000  # from this many rows, one fold is enough to choose by
 
 
-def features_of(rows: pd.DataFrame, settings: Settings, cache: Path, device: str | None) -> Tensor:
+def features_of(rows: pd.DataFrame, network: Network, precision: Precision, cache: Path, device: str | None) -> Tensor:
     """Cached by content, so further splits of the same images cost almost nothing."""
 
     def setup() -> Work:
-        return Runner(pretrained(settings.backbone, frozen=True), device, settings.precision).features
+        return Runner(deepcopy(network), device, precision).features
 
-    name = fingerprint(settings.backbone, pick_dtype(pick_device(device), settings.precision))
-    compute = partial(map_batches, setup, size=batch_size(device), label="Describing images")
+    name, size = (
+        fingerprint(network.architecture.backbone, pick_dtype(pick_device(device), precision)),
+        batch_size(device),
+    )
+    compute = partial(map_batches, setup, size=size, label="Describing images")
+    features = np.empty((len(rows), network.head.in_features), np.float16)
     with open_cache(cache / f"features-{name}.sqlite") as saved:
-        described = readable(
-            resumable(saved, rows.sha256.tolist(), rows.location.tolist(), compute, batch_size(device))
-        )
-    return torch.frombuffer(bytearray().join(described), dtype=torch.float16).view(len(rows), -1)
+        for place, described in resumable(saved, rows.sha256.tolist(), rows.location.tolist(), compute, size):
+            if isinstance(described, UnreadableImageError):
+                raise described
+            features[place] = np.frombuffer(described, np.float16)
+    return torch.from_numpy(features)
 
 
 def fit_head(rows: pd.DataFrame, features: Tensor, seed: int) -> tuple[ridge.Head, pd.DataFrame]:
@@ -53,6 +61,6 @@ def fit_head(rows: pd.DataFrame, features: Tensor, seed: int) -> tuple[ridge.Hea
 
 def fit_frozen(rows: pd.DataFrame, settings: Settings, cache: Path, device: str | None) -> tuple[Network, pd.DataFrame]:
     network = pretrained(settings.backbone, frozen=True)
-    head, log = fit_head(rows, features_of(rows, settings, cache, device), settings.seed)
+    head, log = fit_head(rows, features_of(rows, network, settings.precision, cache, device), settings.seed)
     network.head.load_state_dict({"weight": head.weight[None], "bias": head.bias[None]})
     return network, log

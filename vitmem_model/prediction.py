@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from vitmem_data.batches import Work, map_batches, readable, resumable
+from vitmem_data.batches import Work, in_order, map_batches, readable, resumable
 from vitmem_data.cache import open_cache
 from vitmem_data.csv_writer import write_csv
 from vitmem_data.device import Precision
@@ -95,11 +95,8 @@ class ViTMem:
         else:
             model = fingerprint(stamp(self.weights), self._runner.dtype)
             with open_cache(Path(journal)) as cache:
-                yield from zip(
-                    files,
-                    resumable(cache, [f"{model} {stamp(file)}" for file in files], files, score, self._batch),
-                    strict=True,
-                )
+                names = [f"{model} {stamp(file)}" for file in files]
+                yield from zip(files, in_order(resumable(cache, names, files, score, self._batch)), strict=True)
 
     def to_csv(
         self, paths: Iterable[StrPath], out: StrPath | TextIO, *, ray: str | None = None

@@ -24,6 +24,7 @@ from vitmem_model.prediction import ViTMem
 from vitmem_model.preprocessing import CROP
 from vitmem_model.presets import Preset, Settings, settings_for
 from vitmem_model.results import warning, write_results
+from vitmem_model.runs import is_finished
 from vitmem_model.training import train
 
 VALIDATION_IMAGES = {"things": 26_106, "pascal": 850}
@@ -74,7 +75,7 @@ def reproduce(
 
     if not name.startswith("table"):
         final = Path(out, "table3", "final", "run")
-        predictor = ViTMem(model or (final if (final / "model.json").exists() else None), device=device)
+        predictor = ViTMem(model or (final if is_finished(final) else None), device=device)
         say(_duration(_seconds_per_image(predictor.model.architecture, device) * len(held)))
         if len(rows) == len(held) and rows.file.nunique() < VALIDATION_IMAGES[name]:
             caveats.append(f"the scores cover only {rows.file.nunique():,} of {VALIDATION_IMAGES[name]:,} images")

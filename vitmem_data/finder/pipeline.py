@@ -64,14 +64,15 @@ class Finder:
             return map_batches(partial(describer, device, len(paths)), paths, BATCH, "Describing images", ray)
 
         results = resumable(self.cache, digests, [self.paths[digest] for digest in digests], compute, BATCH)
-        for digest, result in zip(digests, results, strict=True):
+        for place, result in results:
+            digest = digests[place]
             if isinstance(result, UnreadableImageError):
                 self.problems[digest] = result.reason
             else:
                 description = Description(*result)
-                vectors[len(self.sizes)] = np.frombuffer(description.vectors, np.int8).reshape(-1, DIMENSIONS)
+                vectors[place] = np.frombuffer(description.vectors, np.int8).reshape(-1, DIMENSIONS)
                 self.sizes[digest], self.hashes[digest] = (description.width, description.height), description.hash
-        self.digests, self.vectors = list(self.sizes), vectors[: len(self.sizes)]
+        self.digests, self.vectors = sorted(self.sizes), vectors[[digest in self.sizes for digest in digests]]
 
     def _verify(self, candidates: Iterable[Candidate]) -> None:
         """Check the candidates that have no finding yet."""

@@ -4,11 +4,12 @@ import threading
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from PIL import Image
 
-from vitmem_data.batches import map_batches, readable, resumable
+from vitmem_data.batches import in_order, map_batches, readable, resumable
 from vitmem_data.cache import open_cache
 from vitmem_data.device import pick_device, pick_dtype
 from vitmem_data.errors import UnreadableImageError, downloading, needs_extra
@@ -31,9 +32,8 @@ class Captioner:
         picked = pick_device(device)
         with downloading(name):
             self.processor = transformers.AutoProcessor.from_pretrained(name, padding_side="left")
-            self.model = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(picked)).to(
-                picked
-            )  # type: ignore[arg-type]
+            model: Any = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=pick_dtype(picked))
+        self.model = model.to(picked)
         pictures = self.processor.image_processor
         if getattr(pictures, "do_image_splitting", False):  # a caption doesn't need 17 tiles of a photo
             pictures.do_image_splitting, pictures.size = False, dict(pictures.max_image_size)
@@ -56,9 +56,8 @@ class Captioner:
         with self._turn, torch.inference_mode():
             chat = {"images": [[image] for image in images], "text": [self.prompt] * len(images), "padding": True}
             inputs = self.processor(**(chat if self.prompt else {"images": images}), return_tensors="pt")
-            tokens = self.model.generate(
-                **inputs.to(self.model.device, self.model.dtype), max_new_tokens=LONGEST, do_sample=False
-            )  # type: ignore[misc]
+            inputs = inputs.to(self.model.device, self.model.dtype)
+            tokens = self.model.generate(**inputs, max_new_tokens=LONGEST, do_sample=False)
             answers = tokens[:, inputs["input_ids"].shape[1] :] if self.prompt else tokens
             return [" ".join(text.split()) for text in self.processor.batch_decode(answers, skip_special_tokens=True)]
 
@@ -67,4 +66,4 @@ def caption(paths: list[str], model: str, cache: Path, device: str | None = None
     """One caption for each file, cached by content and model."""
     compute = partial(map_batches, partial(Captioner, model, device), size=BATCH, label="Captioning", ray=ray)
     with open_cache(cache / f"captions-{fingerprint(model, PROMPT, LONGEST)}.sqlite") as saved:
-        return readable(resumable(saved, digests(paths), paths, compute, BATCH))
+        return readable(in_order(resumable(saved, digests(paths), paths, compute, BATCH)))
