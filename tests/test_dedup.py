@@ -14,7 +14,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import vitmem
 from vitmem.example import drawing
-from vitmem_data.finder import neighbours, pipeline
+from vitmem_data.cache import open_cache
+from vitmem_data.finder import pipeline, retrieval
 from vitmem_data.groups import Groups
 
 CAT = Image.fromarray(skimage.data.chelsea())
@@ -201,9 +202,41 @@ def test_results_depend_on_neither_order_threads_nor_history(example, tmp_path, 
 
 
 def test_the_approximate_index_finds_the_same_pairs(example, ws, monkeypatch):
-    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 10)
+    monkeypatch.setattr(retrieval, "EXACT_UP_TO", 10)
+    monkeypatch.setattr(retrieval, "BLOCK", 50)
     vitmem.dedup(ws, [example / "images"])
     assert found(ws).keys() == found(example / "ws").keys()
+
+
+def clustered(count):
+    """Synthetic vectors. Each odd image's whole is like some view of the image before it."""
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(0, 35, (count, 18, 128))
+    vectors[1::2, 0] = 0.7 * vectors[np.arange(0, count, 2), np.arange(count // 2) % 18] + 0.7 * vectors[1::2, 0]
+    return [*map(str, range(count))], vectors.clip(-127, 127).astype(np.int8)
+
+
+@pytest.mark.parametrize("exact_up_to", [100, 10**6])
+def test_a_search_finds_its_neighbours_and_resumes(tmp_path, monkeypatch, exact_up_to):
+    monkeypatch.setattr(retrieval, "EXACT_UP_TO", exact_up_to)
+    monkeypatch.setattr(retrieval, "BLOCK", 250)
+    with retrieval.Faiss() as faiss, open_cache(tmp_path / "a") as first, open_cache(tmp_path / "b") as second:
+        whole = retrieval.Retriever(faiss, first, *clustered(3000)).nearest(8)
+        assert (whole.images[1::2, 0] == np.arange(0, 3000, 2)).mean() > 0.99
+        assert (whole.views[1::2, 0] == np.arange(1500) % 18).mean() > 0.99
+        assert all(len({*row, own}) == 9 for own, row in enumerate(whole.images.tolist()))
+
+        retriever, put, saved = retrieval.Retriever(faiss, second, *clustered(3000)), second.put, []
+
+        def put_but_fail_once(entries):
+            saved.append(put(entries))
+            assert len(saved) != 5
+
+        monkeypatch.setattr(second, "put", put_but_fail_once)
+        with pytest.raises(AssertionError):
+            retriever.nearest(8)
+        assert all(map(np.array_equal, retriever.nearest(8), whole))
+        assert len(saved) == 12 + 1 and second.db.execute("SELECT count(*) FROM entries").fetchone() == (1,)
 
 
 def test_a_shared_sun_name_is_evidence(tmp_path, ws):

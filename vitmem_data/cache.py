@@ -29,6 +29,12 @@ class Cache:
         with self.db:
             self.db.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
 
+    def forget(self, start: str) -> None:
+        """Delete the entries whose names begin with `start`."""
+        self.db.commit()
+        with self.db:
+            self.db.execute("DELETE FROM entries WHERE name >= ?1 AND name < ?1 || char(1114111)", [start])
+
 
 def _connect(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=60)

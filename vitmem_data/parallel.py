@@ -3,13 +3,14 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 Item = TypeVar("Item")
+Items = TypeVar("Items", bound=Any)  # a sequence or an array
 Result = TypeVar("Result")
 
 
@@ -23,7 +24,12 @@ def progress(label: str | None, total: int, initial: int = 0) -> Any:
     return tqdm(desc=label, total=total, initial=initial, unit="", delay=1, mininterval=interval, disable=not label)
 
 
-def chunks(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+def mention(event: str) -> None:
+    """Tell the user of something that they didn't ask for, where the progress bars go."""
+    tqdm.write(event, sys.stderr)
+
+
+def chunks(items: Items, size: int) -> list[Items]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
@@ -44,7 +50,7 @@ def run_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: in
 
 
 def in_batches(
-    work: Callable[[Sequence[Item]], Result], items: Sequence[Item], size: int, label: str, threads: int | None = None
+    work: Callable[[Items], Result], items: Items, size: int, label: str, threads: int | None = None
 ) -> Iterator[Result]:
     """The results of `work` on each batch of `items`, in order."""
     batches = chunks(items, size)

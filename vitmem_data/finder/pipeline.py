@@ -16,7 +16,8 @@ from vitmem_data.errors import UnreadableImageError
 from vitmem_data.finder import METHOD
 from vitmem_data.finder.candidates import Candidate, hashed_alike, retrieved
 from vitmem_data.finder.embeddings import Description, describer
-from vitmem_data.finder.neighbours import Neighbours, Searcher, nearest
+from vitmem_data.finder.neighbours import Neighbours
+from vitmem_data.finder.retrieval import Faiss, Retriever
 from vitmem_data.finder.verification import Finding, Lead, Subject, verify
 from vitmem_data.finder.views import DIMENSIONS, VECTOR_LENGTH, VIEWS
 from vitmem_data.groups import Groups
@@ -40,15 +41,15 @@ class Finder:
     def run(
         self, neighbours: int, device: str | None, ray: str | None, namesakes: Iterable[tuple[str, str]]
     ) -> list[Pair]:
-        with Searcher() as searcher:
+        with Faiss() as faiss:
             self._describe(device, ray)
             places = {digest: place for place, digest in enumerate(self.digests)}
             named = {(places[a], places[b]) for a, b in namesakes if a in places and b in places}
-            found = nearest(searcher, self.cache, self.digests, self.vectors, neighbours)
-            self._verify(retrieved(np.arange(len(self.digests)), found))
+            retriever = Retriever(faiss, self.cache, self.digests, self.vectors)
+            self._verify(retrieved(retriever.everyone, retriever.nearest(neighbours)))
             self._verify(hashed_alike([self.hashes[digest] for digest in self.digests]))
             self._verify(Candidate(pair, self._best_leads(pair), True) for pair in sorted(named))
-            self._widen(searcher, found)
+            self._widen(retriever, neighbours)
         for pair in named:
             self.findings[pair] = self.findings.get(pair) or Finding(
                 False, "review", 0, 0, [], "A and B have the same SUN name, but don't line up"
@@ -72,7 +73,10 @@ class Finder:
                 description = Description(*result)
                 vectors[place] = np.frombuffer(description.vectors, np.int8).reshape(-1, DIMENSIONS)
                 self.sizes[digest], self.hashes[digest] = (description.width, description.height), description.hash
-        self.digests, self.vectors = sorted(self.sizes), vectors[[digest in self.sizes for digest in digests]]
+        self.digests = [digest for digest in digests if digest in self.sizes]
+        for row, place in enumerate(place for place, digest in enumerate(digests) if digest in self.sizes):
+            vectors[row] = vectors[place]  # closes the gaps in place: a copy would double the memory
+        self.vectors = vectors[: len(self.digests)]
 
     def _verify(self, candidates: Iterable[Candidate]) -> None:
         """Check the candidates that have no finding yet."""
@@ -121,9 +125,8 @@ class Finder:
             for place in np.argsort(-self._similarities(*pair), None, "stable")[:8].tolist()
         ]
 
-    def _widen(self, searcher: Searcher, found: Neighbours) -> None:
+    def _widen(self, retriever: Retriever, count: int) -> None:
         """Where a group fills its members' lists of neighbours, look past it, until it stops growing."""
-        count, everyone = found.images.shape[1], np.arange(len(self.digests))
         places = {digest: place for place, digest in enumerate(self.digests)}
         searched = set()
         while True:
@@ -134,10 +137,8 @@ class Finder:
                 return
             searched.update(large)
             scouts = {scout: group for group in large for scout in group[:: 1 + len(group) // SCOUTS]}
-            queries = np.array(list(scouts))
-            wide = searcher.improve(
-                Neighbours.none(len(queries), max(map(len, large)) + count), self.vectors, queries, everyone
-            )
+            queries = np.array(list(scouts), np.int32)
+            wide = retriever.search(queries, retriever.everyone, max(map(len, large)) + count)
             for row, group in enumerate(scouts.values()):
                 wide.similarities[row, np.isin(wide.images[row], group)] = 0
             self._verify(retrieved(queries, Neighbours.none(len(queries), count).merged(wide)))

@@ -1,6 +1,6 @@
 """Nearest neighbours with FAISS, as a program of its own: on macOS, FAISS and torch crash in one process.
 
-It reads one pickled request a time from its standard input and answers on its standard output.
+Each request on its standard input is a pickled method name of `Search` with its arguments. Vectors are int8.
 """
 
 import pickle
@@ -10,41 +10,36 @@ from contextlib import suppress
 import faiss
 import numpy as np
 
-PROBES = 96
-SHORTLIST = 4  # times as many as are asked for are ranked by their exact products
+PROBES = 128
 
 
-def approximate_index(targets: np.ndarray) -> faiss.Index:
-    """Looks in the nearest clusters only, and there at 4-bit codes first."""
-    dimensions, clusters = targets.shape[1], int(len(targets) ** 0.5)
-    codes = faiss.IndexIVFPQFastScan(
-        faiss.IndexFlatIP(dimensions), dimensions, clusters, dimensions // 2, 4, faiss.METRIC_INNER_PRODUCT
-    )
-    codes.cp.niter, codes.cp.min_points_per_centroid, codes.pq.cp.min_points_per_centroid, codes.nprobe = (
-        6,
-        1,
-        1,
-        PROBES,
-    )
-    codes.train(targets[: 40 * clusters])  # they are in the order of their digests, which is random
-    index = faiss.IndexRefineFlat(codes)
-    index.k_factor = SHORTLIST
-    return index
+class Search:
+    def exact(self, queries: np.ndarray, targets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """The largest products, and their targets' places."""
+        return faiss.knn(queries.astype(np.float32), targets.astype(np.float32), count, faiss.METRIC_INNER_PRODUCT)
 
+    def start_index(self, sample: np.ndarray, clusters: int) -> None:
+        """An approximate index, which looks only in the nearest clusters, and there at 4-bit codes."""
+        dimensions = sample.shape[1]
+        self.index = faiss.IndexIVFPQFastScan(
+            faiss.IndexFlatIP(dimensions), dimensions, clusters, dimensions // 2, 4, faiss.METRIC_INNER_PRODUCT
+        )
+        self.index.nprobe, self.index.cp.niter = PROBES, 6
+        self.index.cp.min_points_per_centroid = self.index.pq.cp.min_points_per_centroid = 1  # or FAISS prints advice
+        self.index.train(sample.astype(np.float32))
 
-def search(queries: np.ndarray, targets: np.ndarray, count: int, exact: bool) -> tuple[np.ndarray, np.ndarray]:
-    targets = targets.astype(np.float32)
-    index = faiss.IndexFlatIP(targets.shape[1]) if exact else approximate_index(targets)
-    index.add(targets)
-    batches = [
-        index.search(queries[start : start + 8192].astype(np.float32), count) for start in range(0, len(queries), 8192)
-    ]
-    return np.concatenate([products for products, _ in batches]), np.concatenate([places for _, places in batches])
+    def add(self, targets: np.ndarray) -> None:
+        self.index.add(targets.astype(np.float32))
+
+    def shortlist(self, queries: np.ndarray, count: int) -> np.ndarray:
+        return self.index.search(queries.astype(np.float32), count)[1]
 
 
 if __name__ == "__main__":
     faiss.cvar.distance_compute_blas_threshold = 8
+    search = Search()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # the caller has ended
         while True:
-            pickle.dump(search(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            method, *arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump(getattr(search, method)(*arguments), sys.stdout.buffer)
             sys.stdout.buffer.flush()
