@@ -202,7 +202,9 @@ class Board {
   }
 
   press = (event) => {
-    const typing = event.composedPath()[0].matches?.("input:not([type=range]), textarea");
+    const [target] = event.composedPath();
+    const typing = target.matches?.("input:not([type=range]), textarea");
+    if (typing && event.key === "Enter") setTimeout(() => target.blur()); // the next key is meant for a pair
     if (event.repeat || typing || event.ctrlKey || event.metaKey || event.altKey || !this.root.isConnected) return;
     const key = event.key.toLowerCase();
     [...this.root.querySelectorAll("button")].find((node) => node.dataset.key === key)?.click();

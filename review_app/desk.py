@@ -39,12 +39,16 @@ class Proposals:
 
     def __init__(self, ws: Workspace, edition: tuple[object, ...]) -> None:
         self.edition = edition
-        self.files, _ = distinct_files(ws.images())
+        self.files, _ = distinct_files(ws.paired_images())
         held = [(key, pair) for key, pair in read_pairs(ws).items() if pair.a in self.files and pair.b in self.files]
         self.repeated = [digest for digest, copies in self.files.items() if len(copies) > 1]
         # Most useful first: a pair of scored images changes the corpus, and a likely duplicate settles further pairs.
         self.pairs = dict(sorted(held, key=lambda item: any(self.files[digest][0].mem is None for digest in item[0])))
         self.source_pairs = sorted({sources for key in self.pairs for sources in self.sources(key)})
+
+    def serve(self, edition: tuple[object, ...], new: list[LogEntry]) -> bool:
+        """Whether they still do. An imported verdict may be about images that no proposal named."""
+        return edition == self.edition and all(entry.a in self.files and entry.b in self.files for entry in new)
 
     def sources(self, key: Key) -> set[tuple[str, str]]:
         return {verdicts.key_of(a.source, b.source) for a in self.files[key[0]] for b in self.files[key[1]]}
@@ -126,9 +130,9 @@ class Desk:
             last, settings = self._snapshot, self.ws.settings()
             edition = settings.get("searched"), settings.get("sources changed")
             keep = tuple(settings.get("recipe", {}).get("keep", PAPER_ORDER))
-            proposals = last.proposals if last and last.proposals.edition == edition else Proposals(self.ws, edition)
             log = last.log if last else []
             new = verdicts.read_log(self.ws, after=len(log))
+            proposals = last.proposals if last and last.proposals.serve(edition, new) else Proposals(self.ws, edition)
             if not last or new or proposals is not last.proposals or keep != last.keep:
                 last = self._snapshot = Snapshot(proposals, log + new, keep)
             return last

@@ -6,10 +6,21 @@ from pathlib import Path
 import streamlit as st
 
 from review_app.desk import Desk, Snapshot
-from vitmem_data.status import work_name
-from vitmem_data.verdict_files import export_verdicts, import_verdicts
+from vitmem_data.errors import VitmemError
+from vitmem_data.status import is_built
+from vitmem_data.verdict_files import Imported, export_verdicts, import_verdicts
 
 DOWNLOADS = ("manifest.csv", "splits/train.csv", "splits/test.csv", "removed.csv", "report.html")
+
+
+def _imported(desk: Desk, name: str, content: bytes) -> Imported:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"upload{Path(name).suffix}")
+        path.write_bytes(content)
+        try:
+            return import_verdicts(desk.ws, path)
+        except VitmemError as error:
+            raise VitmemError(str(error).replace(str(path), name)) from error
 
 
 def files_page(desk: Desk, now: Snapshot) -> None:
@@ -25,7 +36,7 @@ def files_page(desk: Desk, now: Snapshot) -> None:
             built = build(ws)
         st.success(f"Built a manifest of {len(built.manifest):,} images.")
         st.text("\n".join(built.notes))
-    if ws.setting("built") == work_name(ws):
+    if is_built(ws):
         with st.container(horizontal=True):
             for path in filter(Path.exists, (ws.folder / name for name in DOWNLOADS)):
                 st.download_button(f"Download {path.name}", path.read_bytes, path.name, on_click="ignore")
@@ -44,10 +55,7 @@ def files_page(desk: Desk, now: Snapshot) -> None:
     st.download_button("Download verdicts.csv", exported, "verdicts.csv", on_click="ignore")
     if upload := st.file_uploader("Import verdicts", ["csv", "tsv", "xlsx"], width=600):
         if st.session_state.get("imported", [None])[0] != upload.file_id:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"upload{Path(upload.name).suffix}")
-                path.write_bytes(upload.getvalue())
-                st.session_state.imported = upload.file_id, *import_verdicts(ws, path)
+            st.session_state.imported = upload.file_id, *_imported(desk, upload.name, upload.getvalue())
             st.rerun()
         _, added, waiting = st.session_state.imported
         st.success(

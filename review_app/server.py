@@ -3,10 +3,10 @@
 import getpass
 import io
 import secrets
-import signal
 import socket
 import threading
 import webbrowser
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import lru_cache, partial
 
@@ -15,6 +15,7 @@ import uvicorn
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
+from streamlit.runtime import Runtime
 from streamlit.web.bootstrap import load_config_options
 
 from review_app import pages
@@ -89,6 +90,7 @@ def review(
     def page() -> None:
         pages.show(desk, reviewer)
 
+    Runtime._instance = None  # Streamlit allows one in a process, even after that has stopped
     load_config_options(OPTIONS | {"server_port": port, "server_address": host})
     app = st.App(page, routes=[Route("/images/{size}/{digest}", partial(send_image, desk.ws))])
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
@@ -98,7 +100,16 @@ def review(
     if browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     config = uvicorn.Config(Gate(app, token, f"vitmem-{port}"), log_level="warning", timeout_graceful_shutdown=2)
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as on Ctrl+C, so that pairs.csv gets written
-    with suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])
+    _serve(uvicorn.Server(config), listener)
+
+
+def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
+    """In a thread of its own, because a notebook's already runs an event loop."""
+    with listener, ThreadPoolExecutor(1) as thread, suppress(KeyboardInterrupt):
+        serving = thread.submit(server.run, [listener])
+        try:
+            while not wait([serving], 0.2).done:  # on Windows, Ctrl+C doesn't end a wait without a limit
+                pass
+            serving.result()
+        finally:
+            server.should_exit = True

@@ -109,6 +109,8 @@ def test_the_published_corpus_is_confirmed_from_the_sources(data, ws):
     for side in ("train", "test"):
         theirs = pd.read_csv(data / f"published_splits/vitmem_full_{side}.csv")
         assert pd.read_csv(ws / f"splits/{side}.csv", usecols=list(theirs)).equals(theirs)
+    assert "--skip-missing" in printed.splitlines()[-1]
+    assert len(vitmem.build_published(ws).manifest) == 71_658  # from the same folder
 
 
 def test_our_build_says_where_it_differs(data, tmp_path, ws):
@@ -117,7 +119,11 @@ def test_our_build_says_where_it_differs(data, tmp_path, ws):
     for name, seed in zip([*theirs, "new.jpg"], (0, 0, 1), strict=True):
         drawing(seed).save(folder / name)
     scored(folder, ws, name="lamem")
-    vitmem.build(ws, compare=data / "published_splits")
+    vitmem.dedup(ws)
+    vitmem.build_published(ws, data / "published_splits")
+    (ws / "manifest.csv").unlink()
+    assert "Next: vitmem build --published" in command("status", "-w", ws).stdout
+    assert "replaces the published" in vitmem.build(ws, compare=data / "published_splits").notes[-1]
     differences = dict(pd.read_csv(ws / "differences.csv")[["difference", "file"]].to_numpy())
     assert differences == {"only ours": "new.jpg", "only published": max(theirs), "other score": min(theirs)}
 

@@ -1,11 +1,21 @@
+import inspect
 import json
 import os
+import pickle
 import subprocess
 import sys
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 from conftest import command, draw
+from typer.main import get_command
+
+import vitmem
+from vitmem import VitmemError
+from vitmem.cli import app
+from vitmem_data.workspace import cache_folder
+from vitmem_model.presets import Settings
 
 HEAVY = ("torch", "faiss")
 
@@ -66,3 +76,29 @@ def test_help_and_the_review_app_load_nothing_heavy():
 
 def test_faiss_stays_out_of_the_callers_process(example, ws):
     assert not {*HEAVY} & loaded(f"import vitmem; vitmem.dedup({str(ws)!r}, [{str(example / 'images')!r}])")
+
+
+def test_python_calls_take_paths_as_people_type_them(run, tmp_path, monkeypatch):
+    draw(tmp_path / "home/photos", range(3))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache_folder().parent))
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    assert vitmem.dedup("~/ws", "~/photos").images == 3
+    vitmem.build("~/ws")
+    vitmem.export("~/ws", out="~/corpus")
+    model = vitmem.ViTMem(run)
+    model.to_csv("~/photos", "~/predicted.csv")
+    assert model("~/photos/0.jpg") == pytest.approx(next(iter(model("~/photos").values())), abs=0.01)
+    assert {path.name for path in tmp_path.glob("*/*")} == {"photos", "ws", "corpus", "predicted.csv"}
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    with pytest.raises(VitmemError, match="Got a DataFrame in place of a path"):
+        vitmem.train(vitmem.build("~/ws").manifest, "run", workspace="~/ws")
+
+
+def test_each_commands_options_are_keywords_of_its_function():
+    for name, parsed in get_command(app).commands.items():
+        if name not in ("demo", "verdicts"):
+            keywords = {*inspect.signature(getattr(vitmem, name)).parameters}
+            elsewhere = {"build": {"published", "folder"}}.get(name, {field.name for field in fields(Settings)})
+            assert {option.name for option in parsed.params} <= keywords | elsewhere, name
+            assert pickle.loads(pickle.dumps(getattr(vitmem, name))) is getattr(vitmem, name)

@@ -3,6 +3,7 @@
 import resource
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from conftest import COMMAND, TINY, command, draw, scored
 import vitmem
 from vitmem import VitmemError
 from vitmem.example import drawing
+from vitmem_data.files import write_text
 from vitmem_data.verdicts import read_log
 from vitmem_data.workspace import Workspace
 
@@ -102,6 +104,27 @@ def test_sources_that_change_between_stages(tmp_path, ws):
     ]
 
 
+def test_a_corrected_score_reaches_the_next_build(tmp_path, ws):
+    scored(draw(tmp_path / "own", range(2)), ws)
+    draw(tmp_path / "memcat/animal/cat", [7])
+    tables = {
+        tmp_path / "own.csv": "file,mem\n0.jpg,{}\n",
+        tmp_path
+        / "memcat/memcat_image_data.csv": "image_file,subcategory,memorability_wo_fa_correction\n7.jpg,cat,{}\n",
+    }
+    for path, text in tables.items():
+        path.write_text(text.format(0.5))
+    vitmem.ingest("memcat", tmp_path / "memcat", ws)
+    assert vitmem.build(ws).manifest.mem.tolist() == [0.5, 0.5] and vitmem.status(ws).built
+    for path, text in tables.items():
+        path.write_text(text.format(0.25))
+    assert not vitmem.status(ws).built
+    assert vitmem.build(ws).manifest.mem.tolist() == [0.25, 0.25]
+    for path in tables:
+        path.unlink()
+    assert vitmem.status(ws).built and vitmem.build(ws).manifest.mem.tolist() == [0.25, 0.25]
+
+
 def test_a_read_only_source_stays_untouched(tmp_path, ws):
     folder = draw(tmp_path / "photos", range(3))
     for path in [*folder.iterdir(), folder]:
@@ -140,3 +163,14 @@ def test_a_checkpoint_of_format_1_predicts_as_it_did(run):
         [FORMAT_1 / "workspace/images" / file for file in expected.file]
     )
     assert scores == pytest.approx(expected.mem.tolist(), abs=1e-4)
+
+
+def test_a_killed_commands_draft_is_cleared_away(tmp_path):
+    (tmp_path / ".1.out.csv").touch()
+    program = (
+        "import os, sys; from vitmem_data.files import *\nwith replacing(sys.argv[1]) as d: d.touch(); os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path / "out.csv"])
+    assert len([*tmp_path.iterdir()]) == 2 and not (tmp_path / "out.csv").exists()
+    write_text(tmp_path / "out.csv", "whole")
+    assert {path.name for path in tmp_path.iterdir()} == {".1.out.csv", "out.csv"}

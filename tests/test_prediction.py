@@ -157,3 +157,16 @@ def test_doubtful_checkpoints_are_refused(run, tmp_path, capsys):
         with pytest.raises(VitmemError, match=message):
             ViTMem(tmp_path / name)
     assert "ran" not in capsys.readouterr().out
+
+
+def test_predictions_replace_only_predictions(run, tmp_path):
+    folder, out = draw(tmp_path / "photos", range(3)), tmp_path / "scores.csv"
+    out.write_text(measured := f"file,mem\n{folder / '0.jpg'},0.75\n")
+    tables = [vitmem.predict(folder, run, out=out) for _ in range(2)]
+    assert [path.read_text() for path in tmp_path.glob("scores.*.csv")] == [measured]
+    assert all(table.equals(vitmem.predict(folder, run)) for table in tables)
+    assert tables[0].mem.tolist() == pytest.approx([*ViTMem(run)(folder).values()], abs=1e-7)
+    with pytest.raises(VitmemError, match=r"Name a \.csv file"):
+        vitmem.predict(folder, run, out=tmp_path / "scores.xlsx")
+    with pytest.raises(VitmemError, match="Check the order"):
+        vitmem.evaluate(out, run, images=folder)

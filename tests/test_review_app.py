@@ -1,7 +1,9 @@
 """The review app in real Chromium, served by the real command."""
 
 import shutil
+import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from starlette.websockets import WebSocketClose, WebSocketDisconnect
 
 import vitmem
 from review_app.access import Gate
+from review_app.desk import Desk
 from vitmem.example import drawing
 from vitmem_data.pairs import Decisions
 from vitmem_data.verdicts import read_log, record
@@ -219,6 +222,50 @@ def test_verdicts_go_out_and_in_through_the_app(serve, workspace, tmp_path):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download verdicts.csv").click()
     assert download.value.path().read_text() == (tmp_path / "verdicts.csv").read_text()
+
+
+def test_an_imported_verdict_may_pair_any_two_images(workspace):
+    desk = Desk(workspace)
+    drawing(20).save(workspace.folder.with_name("photos") / "single.jpg")
+    vitmem.dedup(workspace)
+    [single] = [image.digest for image in workspace.images() if image.file == "single.jpg"]
+    other = desk.snapshot().having("open")[0][0]
+    record(workspace, [(single, other, "duplicate")], "second")
+    [key] = desk.snapshot().having("duplicate")
+    assert "single.jpg" in [image["file"] for image in desk.snapshot().pair_card(key)["images"]]
+
+
+def test_keys_work_right_after_typing_a_name(serve, workspace):
+    page = serve(workspace)
+    shown(page)
+    page.get_by_label("Reviewer").fill("second")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**reviewer=second")
+    press(page, "d")
+    assert [entry.reviewer for entry in read_log(workspace)] == ["second"]
+
+
+def test_a_notebook_reviews_stops_and_reviews_again(browser, workspace):
+    """A notebook runs its cells inside an event loop, and its stop button sends SIGINT."""
+    cells = f"""
+import asyncio, signal, vitmem
+async def cell():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    vitmem.review({str(workspace.folder)!r}, port=0)
+for _ in range(2):
+    asyncio.run(cell())
+"""
+    with subprocess.Popen([sys.executable, "-c", cells], stdout=subprocess.PIPE, text=True) as kernel:
+        try:
+            for url in (line.split()[-1] for line in kernel.stdout if line.startswith("Review at")):
+                with browser.new_page() as page:
+                    page.goto(url)
+                    press(page, "f")
+                kernel.send_signal(signal.SIGINT)
+            assert kernel.wait() == 0
+        finally:
+            kernel.kill()
+    assert pd.read_csv(workspace.folder / "pairs.csv").status.tolist().count("different") == 2
 
 
 def test_missing_images_and_foreign_files(serve, workspace, tmp_path):

@@ -13,7 +13,9 @@ from conftest import draw, scored
 import vitmem
 from vitmem import VitmemError
 from vitmem.example import drawing
+from vitmem_data.files import sha256
 from vitmem_data.images import decode
+from vitmem_data.verdicts import record
 from vitmem_data.workspace import Workspace
 
 SUN = [f"sun_{letter * 16}.jpg" for letter in "abc"]
@@ -161,3 +163,25 @@ def test_bad_input_loses_nothing(tmp_path, ws):
         with pytest.raises(VitmemError, match=message):
             vitmem.ingest(kind, tmp_path / folder, ws, scores=scores)
     assert rows(ws) == before
+
+
+def test_a_removed_source_comes_back_with_its_verdicts_and_sides(tmp_path, ws):
+    for name, seeds in (("a", range(12)), ("b", range(20, 40))):
+        scored(draw(tmp_path / name, seeds), ws)
+    record(Workspace(ws), [(sha256(tmp_path / "a/0.jpg"), sha256(tmp_path / "b/20.jpg"), "duplicate")], "test")
+    before = vitmem.build(ws, keep="b, larger").manifest
+    (tmp_path / "b").rename(tmp_path / "elsewhere")
+    with pytest.raises(VitmemError, match="vitmem remove b"):
+        vitmem.build(ws)
+    assert vitmem.remove("b", ws) == 20 and vitmem.status(ws).next_step == "dedup"
+    assert vitmem.build(ws).manifest.set.tolist() == ["a"] * 12
+    with pytest.raises(VitmemError, match=r"no source named b\. It has a\."):
+        vitmem.remove("b", ws)
+    scored((tmp_path / "elsewhere").rename(tmp_path / "b"), ws)
+    assert vitmem.build(ws).manifest.equals(before) and len(before) == 31
+
+
+def test_a_folder_around_another_source_is_mentioned(tmp_path, ws, capsys):
+    vitmem.ingest("folder", draw(tmp_path / "study/images", [0]), ws)
+    vitmem.ingest("folder", tmp_path / "study", ws)
+    assert "study shares files with the source images" in capsys.readouterr().err

@@ -77,3 +77,16 @@ def test_verdicts_outlive_new_settings_and_travel_to_another_copy(example, tmp_p
     path.write_text(path.read_text().replace("same_scene", "maybe"))
     with pytest.raises(VitmemError, match=r"row \d: 'maybe' is no verdict"):
         vitmem.import_verdicts(ours, path)
+
+
+def test_an_export_replaces_only_what_the_workspace_has(tmp_path, ws):
+    ours, theirs, path = Workspace(ws, create=True), Workspace(tmp_path / "theirs", create=True), tmp_path / "v.csv"
+    record(ours, [(A, B, "duplicate")], "first")
+    record(theirs, [(B, C, "different")], "second")
+    vitmem.export_verdicts(theirs, path)
+    with pytest.raises(VitmemError, match=r"holds 1 verdict that .* Import it first"):
+        vitmem.export_verdicts(ours, path)
+    assert vitmem.import_verdicts(ours, path).added == 1 and vitmem.export_verdicts(ours, path) == 2
+    path.write_text("file,mem\na.jpg,0.5\n")
+    with pytest.raises(VitmemError, match="not a file of verdicts"):
+        vitmem.export_verdicts(ours, path)

@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from vitmem_data.deduplication import dedup
     from vitmem_data.errors import VitmemError
     from vitmem_data.export import export
-    from vitmem_data.ingestion import ingest
+    from vitmem_data.ingestion import ingest, remove
     from vitmem_data.leaks import audit
     from vitmem_data.status import status
     from vitmem_data.verdict_files import export_verdicts, import_verdicts
     from vitmem_model.evaluation import evaluate
-    from vitmem_model.prediction import ViTMem
+    from vitmem_model.prediction import ViTMem, predict
     from vitmem_model.preprocessing import transform
     from vitmem_model.reproduction import reproduce
     from vitmem_model.semantics.analysis import semantics
@@ -36,6 +36,8 @@ _HOMES = {
     "export_verdicts": "vitmem_data.verdict_files",
     "import_verdicts": "vitmem_data.verdict_files",
     "ingest": "vitmem_data.ingestion",
+    "predict": "vitmem_model.prediction",
+    "remove": "vitmem_data.ingestion",
     "reproduce": "vitmem_model.reproduction",
     "review": "review_app.server",
     "semantics": "vitmem_model.semantics.analysis",
@@ -51,4 +53,11 @@ os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'vitmem' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    from vitmem.arguments import taking_paths
+
+    found = getattr(import_module(_HOMES[name]), name)
+    return globals().setdefault(name, found if isinstance(found, type) else taking_paths(found))
+
+
+def __dir__() -> list[str]:
+    return __all__

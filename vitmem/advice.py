@@ -10,8 +10,21 @@ def say_next(*words: object) -> None:
 
 def say_step(workspace: Path, step: str) -> None:
     """The command for one of `Status.next_step`'s steps."""
+    from vitmem_data.status import holds_published
+    from vitmem_data.workspace import Workspace
+
+    missing = workspace / "missing.csv"
+    partial = missing.exists() and missing.read_bytes().count(b"\n") > 1
     arguments: dict[str, list[object]] = {
         "ingest": ["KIND", "PATH"],
-        "train": [workspace / "splits" / "train.csv", "--preset", "quick", "--out", "run"],
+        "build": ["--published"] * holds_published(Workspace(workspace)),
+        "train": [
+            workspace / "splits" / "train.csv",
+            "--preset",
+            "quick",
+            "--out",
+            "run",
+            *["--skip-missing"] * partial,
+        ],
     }
     say_next(step, *arguments.get(step, []), "-w", workspace)

@@ -6,18 +6,34 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Exit, Option, Typer
 
 from vitmem import corpus_commands, model_commands
 from vitmem_data.errors import VitmemError
 
+INTERRUPTED = 130
+
 app = Typer(
-    help="Build deduplicated image memorability corpora, and train, evaluate and run ViTMem.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # names in messages stay text, and help appears twice as fast
     pretty_exceptions_enable=False,
 )
+
+
+def show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("vitmem-toolkit", version("vitmem-toolkit"))
+        raise Exit
+
+
+@app.callback()
+def options(
+    _: Annotated[bool, Option("--version", callback=show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Build deduplicated image memorability corpora, and train, evaluate and run ViTMem."""
 
 
 @app.command()
@@ -36,6 +52,10 @@ def main() -> None:
     atexit.register(gc.freeze)  # sweeping the large libraries at exit takes up to half a second
     try:
         app(prog_name="vitmem")
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            print("\nStopped. The same command resumes the work.", file=sys.stderr)
+        raise
     except VitmemError as error:
         message = str(error)
     except OSError as error:

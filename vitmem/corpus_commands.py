@@ -1,5 +1,6 @@
 """The commands that make a corpus."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated, Literal
@@ -33,15 +34,29 @@ def ingest(
     print(f"{added.source}: {counted(added.rows, 'row')}, {held:,} with an image, {scored:,} with a score")
     if added.missing:
         print(f"No image for {counted(len(added.missing), 'row')}: {some(added.missing)}")
+    if not held:
+        print("If you have the images, name a folder that holds both them and the scores.")
     if added.originals is not None:
         print(f"Found the SUN originals of {added.originals:,} of the {added.rows:,} rows")
     say_step(workspace, vitmem.status(workspace).next_step)
 
 
 @app.command()
+def remove(
+    source: Annotated[str, Argument(help="Its name, as status lists it.")], workspace: options.Workspace
+) -> None:
+    """Take a source out of the workspace.
+
+    Its files and the verdicts about them stay.
+    """
+    print(f"Removed {source}, with {counted(vitmem.remove(source, workspace), 'row')}")
+    say_step(workspace, vitmem.status(workspace).next_step)
+
+
+@app.command()
 def dedup(
     workspace: options.Workspace,
-    folders: Annotated[list[Path] | None, Argument(help="Folders to ingest first.")] = None,
+    folders: Annotated[list[Path] | None, Argument(help="Folders to add as sources first.")] = None,
     neighbours: Annotated[int | None, Option(help="How many to retrieve for each image: 8, or as last time.")] = None,
     device: options.Device = None,
     ray: options.Ray = None,
@@ -64,6 +79,7 @@ def review(
     browser: Annotated[bool, Option(help="Open the app, when run in a terminal.")] = True,
 ) -> None:
     """Judge doubtful pairs in a browser."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as on Ctrl+C, so that pairs.csv gets written
     vitmem.review(workspace, host=host, port=port, reviewer=reviewer, browser=browser and sys.stdout.isatty())
 
 
@@ -120,9 +136,8 @@ def build(
     elif folder:
         raise VitmemError(f"{folder} is used only after --published or --compare. Add one of them, or leave it out.")
     else:
-        rules = [rule.strip() for rule in keep.split(",")] if keep else None
         built = vitmem.build(
-            workspace, seed=seed, test_share=test_share, folds=folds, draws=draws, keep=rules, compare=compare
+            workspace, seed=seed, test_share=test_share, folds=folds, draws=draws, keep=keep, compare=compare
         )
     testing = (built.manifest.split == "test").sum()
     print(
@@ -156,12 +171,7 @@ def audit(
 
     Exits with 1 if anything does.
     """
-    from vitmem_data.tables import write_table
-
-    found = vitmem.audit(train, test, workspace=workspace, images=images)
-    for path, table in ((out, found.leaks), (clean, found.clean)):
-        if path:
-            write_table(path, table)
+    found = vitmem.audit(**locals())
     print(f"{len(found.leaks):,} of the {len(found.leaks) + len(found.clean):,} images in {test} leak from {train}")
     for kind, leaks in found.leaks.groupby("leak"):
         print(f"{kind}: {len(leaks):,}")

@@ -108,6 +108,8 @@ def predict(
     """
     for error in vitmem.ViTMem(model, device=device, precision=precision).to_csv(paths, out or sys.stdout, ray=ray):
         print(f"No score for {error}", file=sys.stderr)
+    if out:
+        print(f"Wrote {out}", file=sys.stderr)
 
 
 @app.command()

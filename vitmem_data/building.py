@@ -21,7 +21,7 @@ from vitmem_data.manifest import write_corpus
 from vitmem_data.published import FINAL, catalogue, download_folder, published_corpus
 from vitmem_data.published_corpus import add_differences, matched_published
 from vitmem_data.report import write_report
-from vitmem_data.status import work_name
+from vitmem_data.status import holds_published, work_name
 from vitmem_data.survivors import PAPER_ORDER
 from vitmem_data.verdicts import read_log
 from vitmem_data.workspace import Workspace, save_setting
@@ -50,44 +50,48 @@ def build(
     test_share: float | None = None,
     folds: int | None = None,
     draws: int | None = None,
-    keep: Sequence[str] | None = None,
+    keep: str | Sequence[str] | None = None,
     compare: StrPath | None = None,
 ) -> Built:
     """Keep one of each group of duplicates, and split the rest. A setting that is left out stays as it last was."""
     ws = Workspace(workspace)
+    if isinstance(keep, str):
+        keep = [rule.strip() for rule in keep.split(",")] if keep else None
     with ws.exclusive():
         given = {"seed": seed, "test_share": test_share, "folds": folds, "draws": draws, "keep": keep}
-        recipe = _checked(
-            ws, Recipe(**ws.setting("recipe", {}) | {name: value for name, value in given.items() if value is not None})
-        )
+        changes = {name: value for name, value in given.items() if value is not None}
+        recipe = _checked(ws, Recipe(**ws.setting("recipe", {}) | changes), new_rules=keep is not None)
         dedup(ws)  # an image that the finder hasn't seen could leak
         state = work_name(ws)
         corpus = own_corpus(ws, recipe)
         if (published := _published_at_hand(ws, compare)) is not None:
             add_differences(corpus, published)
+        if holds_published(ws):
+            corpus.notes.append("This corpus replaces the published one here, which --published brings back")
         return _write(ws, corpus, state, "recipe", asdict(recipe))
 
 
 def build_published(workspace: StrPath, folder: StrPath | None = None) -> Built:
-    """Emit the authors' corpus and splits, from `folder` or else from their repository."""
+    """Emit the authors' corpus and splits, from `folder`, the one named last time, or their repository."""
     ws = Workspace(workspace, create=True)
     with ws.exclusive():
         take_inventory(ws)
         state = work_name(ws)
-        corpus = matched_published(ws, folder)
+        earlier = ws.setting("published folder")
+        corpus = matched_published(ws, folder or (earlier if earlier and Path(earlier).is_dir() else None))
         _remember_published(ws, folder)
         checksums = {name: catalogue()["files"][name]["sha256"] for name in FINAL.values()}
         return _write(ws, corpus, state, "published", {"url": catalogue()["url"], "sha256": checksums})
 
 
-def _checked(ws: Workspace, recipe: Recipe) -> Recipe:
+def _checked(ws: Workspace, recipe: Recipe, new_rules: bool) -> Recipe:
     if not 0.001 <= recipe.test_share <= 0.9:
         raise VitmemError(f"The test share is {recipe.test_share:g}. Choose from 0.001 to 0.9: a tenth is 0.1.")
     if recipe.folds not in (0, *range(2, 100)) or recipe.draws not in range(100):
         raise VitmemError("Ask for 2 to 99 folds and 1 to 99 draws, or 0 for none.")
     keep = tuple(PUBLISHED_NAMES.get(rule, rule) for rule in recipe.keep)
     known = sorted({*PAPER_ORDER, "smaller", *ws.kinds()})
-    if unknown := [rule for rule in keep if rule not in known]:
+    if new_rules and (unknown := [rule for rule in keep if rule not in known]):  # an old one may name a removed source
         raise VitmemError(f"Can't keep copies by {unknown[0]!r}. List any of {', '.join(known)}.")
     return replace(recipe, keep=keep)
 

@@ -6,8 +6,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import TextIO
 
+from vitmem_data.errors import VitmemError
 from vitmem_data.files import StrPath, replacing
 
+SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".txt", ".parquet", *SPREADSHEETS)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 PATH_COLUMNS = ("file", "path", "image_a", "image_b", "kept_file", "test_file", "train_file")
 
@@ -32,9 +35,10 @@ def write_csv(path: StrPath | TextIO, columns: Sequence[str], rows: Iterable[Ite
     """Write to a stream, or a whole file or nothing. NaN becomes an empty cell."""
     with ExitStack() as stack:
         if isinstance(path, str | os.PathLike):
-            path = stack.enter_context(
-                stack.enter_context(replacing(path)).open("w", encoding="utf-8", errors="surrogateescape", newline="")
-            )
+            if os.fspath(path).lower().endswith((*SPREADSHEETS, ".parquet")):
+                raise VitmemError(f"{path} would hold CSV, which its name hides. Name a .csv file.")
+            draft = stack.enter_context(replacing(path))
+            path = stack.enter_context(draft.open("w", encoding="utf-8", errors="surrogateescape", newline=""))
         writer = csv.writer(path, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(guarded(columns, row) for row in rows)

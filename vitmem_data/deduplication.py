@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from vitmem_data.errors import VitmemError
-from vitmem_data.files import StrPath, fingerprint
+from vitmem_data.files import StrPath, fingerprint, given_paths
 from vitmem_data.finder import METHOD
 from vitmem_data.ingestion import ingest
 from vitmem_data.inventory import distinct_files, take_inventory, write_skipped
@@ -29,7 +29,7 @@ class Deduplicated:
 
 def dedup(
     workspace: StrPath,
-    folders: Iterable[StrPath] = (),
+    folders: StrPath | Iterable[StrPath] = (),
     *,
     neighbours: int | None = None,
     device: str | None = None,
@@ -38,7 +38,7 @@ def dedup(
     """Ingest any `folders`, then write pairs.csv and skipped.csv. Only new and changed images cost time."""
     if neighbours is not None and not 4 <= neighbours <= 100:
         raise VitmemError(f"Can't search {neighbours} neighbours. Choose from 4 to 100.")
-    for folder in folders:
+    for folder in given_paths(folders):
         ingest("folder", folder, workspace)
     ws = Workspace(workspace)
     with ws.exclusive():

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from vitmem_data.errors import VitmemError
 
 StrPath = str | os.PathLike[str]
 
@@ -17,6 +20,17 @@ IMAGE_SUFFIXES = (
 
 def is_image(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def given_path(path: object) -> str:
+    """A path from a user's program, where no shell has expanded `~`."""
+    if not isinstance(path, str | os.PathLike):
+        raise VitmemError(f"Got a {type(path).__name__} in place of a path. Save it, and name its file or folder.")
+    return os.path.expanduser(path)
+
+
+def given_paths(paths: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [Path(given_path(path)) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def list_files(folder: StrPath) -> list[str]:
@@ -76,13 +90,18 @@ def replacing(path: StrPath) -> Iterator[Path]:
     """Give a draft to write. It takes the place of `path` once complete, so no reader sees half a file."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    prefix, start = f".draft-{fingerprint(path.name)}-", time.time()
+    draft = path.with_name(f"{prefix}{os.getpid()}{path.suffix}")
     try:
         with blaming(path):
             yield draft
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    for other in path.parent.glob(f"{prefix}*"):
+        with suppress(OSError):
+            if other.stat().st_mtime < start:  # a killed command left it
+                other.unlink()
 
 
 def write_bytes(path: StrPath, content: bytes | memoryview) -> None:

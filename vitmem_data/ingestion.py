@@ -2,14 +2,16 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Literal, get_args
 
 from vitmem_data.errors import VitmemError, some
 from vitmem_data.files import StrPath, is_image, list_files
 from vitmem_data.names import base_name, folded
+from vitmem_data.origins import remember_origin
+from vitmem_data.parallel import mention
 from vitmem_data.sources.download import Download, Row
 from vitmem_data.workspace import Workspace, save_setting
 
@@ -21,7 +23,7 @@ PUBLISHED_NAMES = {"cvpr2011": "isola"}
 class Ingested:
     source: str
     rows: int
-    missing: list[str]  # rows without an image
+    missing: list[str] = field(repr=False)  # rows without an image
     unscored: int
     originals: int | None = None  # crops swapped for SUN originals
 
@@ -57,9 +59,38 @@ def ingest(
                 f"{path} lists {some(repeated)} more than once. Check that it is the publisher's download."
             )
         rows, swapped = _with_originals(ws, name, rows, root, originals)
+        if kind == "folder":
+            _mention_overlaps(ws, name, root)
         store(ws, name, kind, root, rows)
+        if tables := [scores] if scores else download.tables:
+            remember_origin(ws, name, download.root, scores, tables)
     missing = [row.file for row in rows if row.path is None]
     return Ingested(name, len(rows), missing, sum(row.mem is None for row in rows), swapped)
+
+
+def remove(source: str, workspace: StrPath) -> int:
+    """Forget a source, and give its number of rows. Its files, its verdicts and its images' sides of splits stay."""
+    ws = Workspace(workspace)
+    with ws.exclusive(), ws.transaction() as db:
+        known = ws.kinds()
+        if (name := source if source in known else PUBLISHED_NAMES.get(source)) not in known:
+            raise VitmemError(f"{ws.folder} has no source named {source}. It has {some(known, 20) or 'none'}.")
+        db.execute("DELETE FROM sources WHERE name = ?", [name])
+        db.execute("DELETE FROM settings WHERE name IN ('origin of ' || ?1, 'originals of ' || ?1)", [name])
+        save_setting(db, "sources changed", ws.setting("sources changed", 0) + 1)
+        save_setting(db, "searched", None)
+        return db.execute("DELETE FROM images WHERE source = ?", [name]).rowcount
+
+
+def _mention_overlaps(ws: Workspace, name: str, root: Path) -> None:
+    folders = _folders(ws)
+    for other, place in folders.items() if name not in folders else ():
+        if root.is_relative_to(place) or place.is_relative_to(root):
+            mention(f"{name} shares files with the source {other}. To keep one only, see vitmem remove.")
+
+
+def _folders(ws: Workspace) -> dict[str, Path]:
+    return {name: ws.folder / root for name, root in ws.query("SELECT name, root FROM sources WHERE kind = 'folder'")}
 
 
 def _published_rows(kind: Kind, download: Download, root: Path) -> list[Row]:
@@ -89,20 +120,16 @@ def folder_rows(ws: Workspace, name: str, download: Download, scores: StrPath | 
 
 
 def _folder_name(ws: Workspace, download: Download) -> str:
-    sources = ws.query("SELECT * FROM sources")
-    folders = {source["name"]: ws.folder / source["root"] for source in sources if source["kind"] == "folder"}
-    for name, root in sorted(folders.items(), key=lambda folder: folder[1] != download.root):
+    for name, root in sorted(_folders(ws).items(), key=lambda folder: folder[1] != download.root):
         if root == download.root:
-            return str(name)
+            return name
         if not root.exists():
-            held = {path for [path] in ws.query("SELECT path FROM images WHERE source = ? AND path NOT NULL", [name])}
+            held = ws.paths(name)
             if len(held.intersection(download.files)) > len(held) / 2:
-                return str(name)  # the same source, moved
-    taken = {source["name"] for source in sources} | {"lamem", "memcat", "isola", "figrim", "things"}
+                return name  # the same source, moved
+    taken = {*ws.kinds(), "lamem", "memcat", "isola", "figrim", "things"}
     base = download.root.name or "images"
-    return next(
-        name for name in (f"{base}-{number}" if number > 1 else base for number in count(1)) if name not in taken
-    )
+    return next(name for name in chain([base], (f"{base}-{number}" for number in count(2))) if name not in taken)
 
 
 def _with_originals(
@@ -115,11 +142,7 @@ def _with_originals(
     folder = Path(folder).resolve()
     if not folder.is_dir():
         raise VitmemError(f"{folder} is not a folder. Name the one with the SUN originals in --originals.")
-    found = {
-        folded(base_name(file)): folder / file
-        for file in list_files(folder)
-        if folded(base_name(file)).startswith("sun_")
-    }
+    found = {plain: folder / file for file in list_files(folder) if (plain := folded(base_name(file)))[:4] == "sun_"}
     with ws.transaction() as db:
         save_setting(db, f"originals of {name}", str(folder))
     swapped = [

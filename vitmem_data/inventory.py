@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from vitmem_data.csv_writer import write_csv
-from vitmem_data.errors import VitmemError
+from vitmem_data.errors import VitmemError, some
 from vitmem_data.files import is_image, sha256, stamp
-from vitmem_data.ingestion import folder_rows, store
-from vitmem_data.parallel import in_batches
+from vitmem_data.ingestion import Kind, folder_rows, ingest, store
+from vitmem_data.origins import edited_origins
+from vitmem_data.parallel import in_batches, mention
 from vitmem_data.sources.download import Download
 from vitmem_data.workspace import Entry, Workspace
 
@@ -17,25 +20,11 @@ NOT_PICTURES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".md", ".mat", ".db", 
 
 def take_inventory(ws: Workspace) -> list[Skipped]:
     """Notice added, changed and removed files, and name each by its SHA-256. Gives the files that are no images."""
-    others = []
-    for name, kind, place in ws.query("SELECT * FROM sources ORDER BY name"):
-        root = ws.folder / place
-        if not root.is_dir() and ws.query("SELECT 1 FROM images WHERE source = ? AND path NOT NULL LIMIT 1", [name]):
-            raise VitmemError(
-                f"{root}, the folder of {name}, is gone. Point to its new place: "
-                f"vitmem ingest {kind} PATH -w {ws.folder}"
-            )
-        if kind == "folder":
-            download = Download(root)
-            held = {path for [path] in ws.query("SELECT path FROM images WHERE source = ? AND path NOT NULL", [name])}
-            if held != set(filter(is_image, download.files)):
-                store(ws, name, kind, root, folder_rows(ws, name, download))
-            strangers = (
-                file for file in download.files if not is_image(file) and not file.lower().endswith(NOT_PICTURES)
-            )
-            others += [
-                (str(root / file), "its suffix is not that of an image format that we read") for file in strangers
-            ]
+    edited = edited_origins(ws)
+    sources = ws.query("SELECT * FROM sources ORDER BY name")
+    others = [
+        file for name, kind, root in sources for file in _refresh(ws, name, kind, ws.folder / root, edited.get(name))
+    ]
     stamped = [(image, stamp(image.location)) for image in ws.images() if image.location]
     changed = [(image, now) for image, now in stamped if now != image.stamp or not image.digest]
     for rows in in_batches(_identify, changed, 1000, "Reading files"):
@@ -44,6 +33,28 @@ def take_inventory(ws: Workspace) -> list[Skipped]:
                 "UPDATE images SET stamp = ?, digest = ?, problem = ?, width = NULL WHERE source = ? AND file = ?", rows
             )
     return others
+
+
+def _refresh(ws: Workspace, name: str, kind: Kind, root: Path, edited: dict[str, Any] | None) -> list[Skipped]:
+    """Bring a source's rows up to date, and give its files that are no images."""
+    if not root.is_dir() and ws.paths(name):
+        raise VitmemError(
+            f"{root}, the folder of {name}, is gone. Point to its new place with `vitmem ingest {kind} PATH -w "
+            f"{ws.folder}`, or forget it with `vitmem remove {name} -w {ws.folder}`."
+        )
+    if edited:
+        before = ws.setting("sources changed")
+        ingest(kind, root if kind == "folder" else edited["path"], ws, scores=edited["scores"], name=name)
+        if ws.setting("sources changed") != before:
+            mention(f"Took the changes in {some(edited['stamps'], 1)} into {name}.")
+    if kind != "folder":
+        return []
+    download = Download(root)
+    pictures = set(filter(is_image, download.files))
+    if pictures != ws.paths(name):
+        store(ws, name, kind, root, folder_rows(ws, name, download))
+    strangers = (file for file in download.files if file not in pictures and not file.lower().endswith(NOT_PICTURES))
+    return [(str(root / file), "its suffix is not that of an image format that we read") for file in strangers]
 
 
 def _identify(images: Sequence[tuple[Entry, str]]) -> list[tuple[str | None, ...]]:

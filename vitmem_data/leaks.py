@@ -17,7 +17,7 @@ from vitmem_data.locating import column, locate
 from vitmem_data.names import NameIndex, folded, sun_name
 from vitmem_data.pairs import Decisions
 from vitmem_data.sources.download import Row
-from vitmem_data.tables import read_table
+from vitmem_data.tables import read_table, write_table
 from vitmem_data.workspace import Workspace
 
 SIDES = ("", "train", "training", "val", "valid", "validation", "dev", "test", "testing")
@@ -56,8 +56,19 @@ def same_names(train: pd.DataFrame, test: pd.DataFrame) -> list[int | None]:
     return list(map(match, _sources(test), column(test, "file")))
 
 
-def audit(train: StrPath, test: StrPath, *, workspace: StrPath | None = None, images: StrPath | None = None) -> Audit:
-    """List the test images that are in the training file: by name and, given the images, by content."""
+def audit(
+    train: StrPath,
+    test: StrPath,
+    *,
+    workspace: StrPath | None = None,
+    images: StrPath | None = None,
+    out: StrPath | None = None,
+    clean: StrPath | None = None,
+) -> Audit:
+    """List the test images that are in the training file: by name and, given the images, by content.
+
+    `out` gets the leaks, and `clean` the test file without them.
+    """
     first, second = (read_table(path, ["file"], ["mem", "set"], others=True) for path in (train, test))
     matches = {row: (place, "same name") for row, place in enumerate(same_names(first, second)) if place is not None}
     unchecked = len(first) + len(second)
@@ -78,7 +89,11 @@ def audit(train: StrPath, test: StrPath, *, workspace: StrPath | None = None, im
     names = [list(zip(column(table, "file"), column(table, "set"), strict=True)) for table in (first, second)]
     leaks = [(*names[1][row], *names[0][place], kind) for row, (place, kind) in sorted(matches.items())]
     columns = ["test_file", "test_set", "train_file", "train_set", "leak"]
-    return Audit(pd.DataFrame(leaks, columns=columns), second.drop(second.index[list(matches)]), unchecked)
+    found = Audit(pd.DataFrame(leaks, columns=columns), second.drop(second.index[list(matches)]), unchecked)
+    for path, table in ((out, found.leaks), (clean, found.clean)):
+        if path:
+            write_table(path, table)
+    return found
 
 
 def contents(

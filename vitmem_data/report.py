@@ -61,6 +61,7 @@ def _agreements(groups: list[list[Entry]], images: list[Entry]) -> list[dict[str
         (f"{survivor.source}/{survivor.file}", f"{copy.source}/{copy.file}")
         for survivor, *copies in groups
         for copy in copies
+        if copy.location != survivor.location  # one file in two sources is no second experiment
     )
     unseen = {sun_name(image.file) for image in images if not image.digest}
     for image in images:

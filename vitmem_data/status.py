@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from vitmem_data.files import StrPath, fingerprint
+from vitmem_data.origins import edited_origins
 from vitmem_data.pairs import Decisions
 from vitmem_data.workspace import Workspace
 
@@ -41,6 +42,15 @@ def work_name(ws: Workspace) -> str:
     return fingerprint(ws.setting("sources changed"), ws.setting("searched"), verdicts)
 
 
+def is_built(ws: Workspace) -> bool:
+    return ws.setting("built") == work_name(ws) and (ws.folder / "manifest.csv").exists() and not edited_origins(ws)
+
+
+def holds_published(ws: Workspace) -> bool:
+    """Whether the last build was of the published corpus."""
+    return bool(ws.setting("last settings") == fingerprint(ws.setting("published")))
+
+
 def status(workspace: StrPath) -> Status:
     ws = Workspace(workspace)
     counts = "source, count(*), count(path), count(mem), count(problem), count(path) > count(coalesce(width, problem))"
@@ -53,5 +63,5 @@ def status(workspace: StrPath) -> Status:
         reviewed=len(decisions.verdicts),
         to_review=len(decisions.open),
         to_settle=len(decisions.having("disputed")) + len(decisions.contradictions),
-        built=ws.setting("built") == work_name(ws) and (ws.folder / "manifest.csv").exists(),
+        built=is_built(ws),
     )

@@ -12,7 +12,7 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
-from vitmem_data.csv_writer import FORMULA_STARTS, guard_for, write_csv
+from vitmem_data.csv_writer import FORMULA_STARTS, SPREADSHEETS, guard_for, write_csv
 from vitmem_data.errors import VitmemError, some
 from vitmem_data.files import StrPath, is_image
 
@@ -86,7 +86,7 @@ def _rows(path: Path, required: Sequence[str]) -> list[list[str]]:
     if path.suffix.lower() == ".parquet":
         table = pd.read_parquet(path)
         return [list(table), *table.astype(object).fillna("").astype(str).to_numpy().tolist()]
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if path.suffix.lower() in SPREADSHEETS:
         from python_calamine import CalamineError
 
         try:

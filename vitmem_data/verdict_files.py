@@ -1,11 +1,13 @@
 """Verdicts as a CSV file that a lab can keep in git."""
 
+import os
 import re
 from datetime import UTC, datetime
-from typing import get_args
+from operator import attrgetter
+from typing import NamedTuple, get_args
 
 from vitmem_data.csv_writer import write_csv
-from vitmem_data.errors import VitmemError
+from vitmem_data.errors import VitmemError, counted
 from vitmem_data.files import StrPath
 from vitmem_data.inventory import distinct_files
 from vitmem_data.pairs import Decisions, write_pairs
@@ -13,24 +15,50 @@ from vitmem_data.verdicts import INSERT, LogEntry, Verdict, key_of, read_log, ti
 from vitmem_data.workspace import Workspace
 
 
+class Imported(NamedTuple):
+    added: int
+    waiting: int  # entries about images that the workspace doesn't have yet
+
+
 def export_verdicts(workspace: StrPath, path: StrPath) -> int:
-    """Write the whole log, oldest first, so that in git a new verdict is a new line."""
+    """Write the whole log, oldest first, so that in git a new verdict is a new line. Gives its length."""
     ws = Workspace(workspace)
     log = sorted(read_log(ws))
-    names = {image.digest: f"{image.source}/{image.file}" for image in reversed(ws.images())}
-    write_csv(
-        path,
-        [*LogEntry._fields, "image_a", "image_b"],
-        [(*entry, names.get(entry.a), names.get(entry.b)) for entry in log],
-    )
+    if os.path.isfile(path) and os.stat(path).st_size:
+        _check_replaceable(path, log, ws)
+    names = {image.digest: f"{image.source}/{image.file}" for image in reversed(ws.paired_images())}
+    rows = [(*entry, names.get(entry.a), names.get(entry.b)) for entry in log]
+    write_csv(path, [*LogEntry._fields, "image_a", "image_b"], rows)
     return len(log)
 
 
-def import_verdicts(workspace: StrPath, path: StrPath) -> tuple[int, int]:
-    """Merge an exported log. Gives how many entries are new, and how many wait for images that aren't here yet."""
+def _check_replaceable(path: StrPath, log: list[LogEntry], ws: Workspace) -> None:
+    """The file may be the only copy of a colleague's verdicts, or of something else."""
+    try:
+        entries = _read_entries(path)
+    except VitmemError as error:
+        raise VitmemError(f"{path} exists, and is not a file of verdicts. Name another, or delete it.") from error
+    identity = attrgetter("action", "a", "b", "verdict")
+    if lacking := {*map(identity, entries)} - {*map(identity, log)}:
+        raise VitmemError(
+            f"{path} holds {counted(len(lacking), 'verdict')} that {ws.folder} lacks. Import it first, or name another."
+        )
+
+
+def import_verdicts(workspace: StrPath, path: StrPath) -> Imported:
+    """Merge an exported log."""
+    ws, entries = Workspace(workspace), _read_entries(path)
+    with ws.transaction() as db:
+        added = db.executemany(INSERT, entries).rowcount
+    with ws.exclusive():
+        held, _ = distinct_files(ws.paired_images())
+        write_pairs(ws, Decisions.of(ws), held)
+    return Imported(max(added, 0), sum(entry.a not in held or entry.b not in held for entry in entries))
+
+
+def _read_entries(path: StrPath) -> list[LogEntry]:
     from vitmem_data.tables import read_table
 
-    ws = Workspace(workspace)
     entries = []
     for row, *cells in read_table(path, LogEntry._fields).itertuples():
         entry = LogEntry(*cells)
@@ -47,9 +75,4 @@ def import_verdicts(workspace: StrPath, path: StrPath) -> tuple[int, int]:
         stamp = time_stamp(time if time.tzinfo else time.replace(tzinfo=UTC))
         settles = str(entry.settles).lower() in ("1", "1.0", "true")
         entries.append(LogEntry(stamp, entry.reviewer, verdict, a, b, entry.keep.lower(), settles, entry.action))
-    with ws.transaction() as db:
-        added = db.executemany(INSERT, entries).rowcount
-    with ws.exclusive():
-        held, _ = distinct_files(ws.images())
-        write_pairs(ws, Decisions.of(ws), held)
-    return max(added, 0), sum(entry.a not in held or entry.b not in held for entry in entries)
+    return entries

@@ -132,8 +132,17 @@ class Workspace:
 
     def images(self, digest: str | None = None) -> list[Entry]:
         """Every row of every source, or those with one content."""
+        return self._images("digest = ? AND path NOT NULL", [digest]) if digest else self._images("TRUE")
+
+    def paired_images(self) -> list[Entry]:
+        """The rows that are in a pair, in a verdict, or identical to another: few, in a large workspace."""
+        return self._images("""digest IN (
+            SELECT a FROM pairs UNION SELECT b FROM pairs UNION SELECT a FROM verdicts UNION SELECT b FROM verdicts
+            UNION SELECT digest FROM images GROUP BY digest HAVING count(*) > 1
+        )""")
+
+    def _images(self, condition: str, values: Sequence[object] = ()) -> list[Entry]:
         roots = {name: f"{self.folder / root}{os.sep}" for name, root in self.query("SELECT name, root FROM sources")}
-        chosen, values = ("WHERE digest = ? AND path NOT NULL", [digest]) if digest else ("", [])
         columns = "source, file, mem, path, stamp, digest, width, height, problem"
         return [
             # Files outside their source's folder, such as SUN originals, have absolute paths.
@@ -141,9 +150,13 @@ class Workspace:
             if path
             else Entry(source, file, mem, *[None] * 7)
             for source, file, mem, path, *rest in self.query(
-                f"SELECT {columns} FROM images {chosen} ORDER BY source, file", values
+                f"SELECT {columns} FROM images WHERE {condition} ORDER BY source, file", values
             )
         ]
+
+    def paths(self, source: str) -> set[str]:
+        """Of the images that the user holds, relative to the source's folder."""
+        return {path for [path] in self.query("SELECT path FROM images WHERE source = ? AND path NOT NULL", [source])}
 
     def kinds(self) -> dict[str, str]:
         """The kind of each source, by its name."""

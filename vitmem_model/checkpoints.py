@@ -10,8 +10,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
+from vitmem_data.csv_writer import TABLES
 from vitmem_data.errors import VitmemError, downloading
-from vitmem_data.files import StrPath, sha256, write_bytes, write_json
+from vitmem_data.files import StrPath, given_path, sha256, write_bytes, write_json
 from vitmem_model.model import Architecture, Network
 
 FORMAT = 1
@@ -39,7 +40,9 @@ def weights_file(model: StrPath | None) -> Path:
     """The file for a run folder, a .pth file, or the authors' released weights."""
     if model is None or (str(model) == RELEASED and not Path(model).exists()):
         return _released()
-    path = Path(model)
+    path = Path(given_path(model))
+    if path.suffix.lower() in TABLES:
+        raise VitmemError(f"{path} is a table, where a model belongs. Check the order of the arguments.")
     if path.is_dir() or path.name == "model.safetensors":
         run = path if path.is_dir() else path.parent
         if not (run / "model.json").exists():
@@ -100,7 +103,7 @@ def load_network(weights: Path) -> Network:
         pickle.UnpicklingError,
         SafetensorError,
     ) as error:
-        cause = str(error).strip().partition("\n")[0][:120].rstrip(".: ") or type(error).__name__
+        cause = str(error).strip().partition("\n")[0].partition(". ")[0][:120].rstrip(".: ") or type(error).__name__
         raise VitmemError(
             f"{weights} can't be loaded: {cause}. Name an undamaged run folder, or a .pth with only the state dict of "
             f"the authors' {AUTHORS.backbone}."

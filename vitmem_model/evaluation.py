@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from vitmem_data.csv_writer import TABLES
 from vitmem_data.device import Precision
 from vitmem_data.errors import VitmemError, some
 from vitmem_data.files import StrPath, write_json
@@ -20,8 +21,6 @@ from vitmem_model.checkpoints import RELEASED_FILE
 from vitmem_model.examples import read_examples
 from vitmem_model.metrics import difference, summary
 from vitmem_model.prediction import ViTMem
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".parquet")
 
 
 def evaluate(
@@ -44,7 +43,7 @@ def evaluate(
     predictor = ViTMem(model, device=device, precision=precision)
     rows = read_examples(split, workspace, images, skip_missing=skip_missing, bounded=False)
     result: dict[str, Any] = {"skipped": rows.attrs["skipped"]}
-    if against and Path(against).suffix.lower() in TABLE_SUFFIXES:
+    if against and Path(against).suffix.lower() in TABLES:
         rows["other"] = _listed(against, rows)
     elif against:
         rows["other"] = ViTMem(against, device=device, precision=precision)(rows.location.tolist())

@@ -1,10 +1,12 @@
 """Predicting memorability."""
 
+import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 from PIL import Image
@@ -15,17 +17,33 @@ from vitmem_data.cache import open_cache
 from vitmem_data.csv_writer import write_csv
 from vitmem_data.device import Precision
 from vitmem_data.errors import UnreadableImageError, VitmemError
-from vitmem_data.files import StrPath, fingerprint, is_image, list_files, stamp
+from vitmem_data.files import (
+    StrPath,
+    fingerprint,
+    given_path,
+    given_paths,
+    is_image,
+    list_files,
+    sha256,
+    stamp,
+    write_bytes,
+)
+from vitmem_data.parallel import mention
 from vitmem_model.checkpoints import load_network, weights_file
 from vitmem_model.inference import Picture, Runner, batch_size
 from vitmem_model.model import Network
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def image_files(paths: Iterable[StrPath]) -> list[str]:
+# Measured scores come under the same header, and can't be computed again. They hardly ever all have seven decimals.
+PREDICTIONS = re.compile(rb"(file,mem\n(?:.*,(?:\d\.\d{7})?\n)*+)?")
+
+
+def image_files(paths: StrPath | Iterable[StrPath]) -> list[str]:
     """The named files, and the images anywhere below the named folders."""
     files = []
-    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    for path in map(Path, paths):
+    for path in given_paths(paths):
         if not path.exists():
             raise VitmemError(f"{path} doesn't exist. Check the path.")
         found = (
@@ -69,7 +87,7 @@ class ViTMem:
         if isinstance(images, Tensor) and images.ndim == 4:
             scores = self._scores(list(images))
             return scores[0] if len(scores) == 1 else scores
-        if isinstance(images, str | os.PathLike) and Path(images).is_dir():
+        if isinstance(images, str | os.PathLike) and Path(given_path(images)).is_dir():
             files = image_files([images])
             return dict(zip(files, self._scores(files), strict=True))
         if isinstance(images, str | os.PathLike | Image.Image | Tensor):
@@ -80,7 +98,7 @@ class ViTMem:
         return readable(map_batches(lambda: self._runner.scores, images, self._batch, "Predicting"))
 
     def stream(
-        self, paths: Iterable[StrPath], *, journal: StrPath | None = None, ray: str | None = None
+        self, paths: StrPath | Iterable[StrPath], *, journal: StrPath | None = None, ray: str | None = None
     ) -> Iterator[tuple[str, float | UnreadableImageError]]:
         """Each file below `paths`, with its score or the reason why it has none. With a `journal` file, it resumes."""
         return self._stream(image_files(paths), journal, ray)
@@ -99,17 +117,21 @@ class ViTMem:
                 yield from zip(files, in_order(resumable(cache, names, files, score, self._batch)), strict=True)
 
     def to_csv(
-        self, paths: Iterable[StrPath], out: StrPath | TextIO, *, ray: str | None = None
+        self, paths: StrPath | Iterable[StrPath], out: StrPath | TextIO, *, ray: str | None = None
     ) -> list[UnreadableImageError]:
         """Write `file,mem`, resuming a file that was cut short. Unreadable images get no score, and are returned."""
-        journal = Path(out).with_name(f".{Path(out).name}.resume") if isinstance(out, str | os.PathLike) else None
+        out = Path(given_path(out)) if isinstance(out, str | os.PathLike) else out
+        journal = out.with_name(f".{out.name}.resume") if isinstance(out, Path) else None
         files, skipped = image_files(paths), []
 
-        def rows() -> Iterator[tuple[str, float | None]]:
+        def rows() -> Iterator[tuple[str, str | None]]:
             for file, score in self._stream(files, journal, ray):
                 if isinstance(score, UnreadableImageError):
                     skipped.append(score)
-                yield file, round(score, 7) if isinstance(score, float) else None
+                yield file, f"{score:.7f}" if isinstance(score, float) else None
+            if isinstance(out, Path) and out.is_file() and not PREDICTIONS.fullmatch(content := out.read_bytes()):
+                write_bytes(kept := out.with_stem(f"{out.stem}.replaced-{sha256(out)[:6]}"), content)
+                mention(f"{out} held something other than predictions, which is now in {kept}.")
 
         write_csv(out, ["file", "mem"], rows())
         if journal:
@@ -117,3 +139,22 @@ class ViTMem:
         if len(skipped) == len(files):
             raise skipped[0]
         return skipped
+
+
+def predict(
+    paths: StrPath | Iterable[StrPath],
+    model: StrPath | None = None,
+    *,
+    out: StrPath | None = None,
+    device: str | None = None,
+    precision: Precision = "auto",
+    ray: str | None = None,
+) -> "pd.DataFrame":
+    """The columns `file` and `mem`, which is NaN for an unreadable image. With `out`, a CSV file too, it resumes."""
+    import pandas as pd
+
+    table = out or io.StringIO()
+    for error in ViTMem(model, device=device, precision=precision).to_csv(paths, table, ray=ray):
+        mention(f"No score for {error}")
+    written = io.StringIO(table.getvalue()) if isinstance(table, io.StringIO) else table
+    return pd.read_csv(written, dtype={"file": str}, encoding_errors="surrogateescape")

@@ -5,7 +5,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from vitmem_data.files import StrPath
+from vitmem_data.files import StrPath, given_path
 from vitmem_data.images import as_shown, decode
 
 RESIZE = 256
@@ -14,7 +14,7 @@ CROP = 224
 
 def squashed(image: StrPath | Image.Image) -> np.ndarray:
     """3×256×256 bytes. Files are decoded in full: a reduced decoding gives other pixels than the authors' code."""
-    picture = as_shown(image) if isinstance(image, Image.Image) else decode(image)
+    picture = as_shown(image) if isinstance(image, Image.Image) else decode(given_path(image))
     return np.array(picture.resize((RESIZE, RESIZE), Image.Resampling.BILINEAR)).transpose(2, 0, 1)
 
 

@@ -26,10 +26,13 @@ class Download:
             raise VitmemError(f"{root} is not a folder. Check the path, and unpack the archive if it is one.")
         self.root = root
         self.files = list_files(root)
+        self.tables: list[Path] = []  # those that a reader has asked for
 
     def all(self, pattern: str) -> list[Path]:
         named = re.compile(pattern, re.IGNORECASE).fullmatch
-        return [self.root / file for file in self.files if named(base_name(file))]
+        found = [self.root / file for file in self.files if named(base_name(file))]
+        self.tables += found
+        return found
 
     def find(self, pattern: str, example: str) -> Path:
         found = self.all(pattern)
