@@ -1,117 +1,76 @@
-"""The curation job's cost by size: on synthetic collages of your photos or, with --vectors, on synthetic vectors."""
+"""The curation job's cost by size, under a memory cap, on synthetic collages of your photos."""
 
-import resource
-import sys
+import argparse
+import shutil
 import tempfile
 import time
-from functools import cache
 from pathlib import Path
-from random import Random
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from edits import EDITS, measure, window
-from PIL import Image
-from synthetic import synthetic_workspace
+from collages import write_collages
+from edits import measure
 from timing import VITMEM, parser, photos_in, show, timed
 
-from vitmem import dedup
-from vitmem_data.finder import neighbours
-from vitmem_data.finder.views import DIMENSIONS, VECTOR_LENGTH, VIEWS
-from vitmem_data.parallel import in_batches
+from vitmem_data.finder import retrieval
+from vitmem_data.finder.neighbours import Neighbours
+from vitmem_data.finder.pipeline import find_pairs
+from vitmem_data.pairs import Decisions, read_pairs
+from vitmem_data.verdicts import key_of
+from vitmem_data.workspace import Workspace
+
+SAMPLE = 2500  # planted pairs; an exact search for every image would take hours at the largest size
 
 
-def write_collages(folder: Path, photos: list[Path], count: int) -> pd.DataFrame:
-    """Each mixes three turned crops in soft patches, so that no two are copies. One in thirty gets an edited copy."""
-    opened = cache(lambda path: Image.open(path).convert("RGB").resize((400, 300)))
+def kept_of_exact(ws: Workspace, truth: pd.DataFrame) -> dict[str, float]:
+    """Run the finder again with an exact search, among all images, for those of some planted pairs."""
+    images = {image.file: image for image in ws.images()}
+    sample = truth.sample(min(SAMPLE, len(truth)), random_state=0)
+    planted = {key_of(images[a].digest, images[b].digest) for a, b, _ in sample.to_numpy()}
 
-    def write(number: int) -> tuple[str, str, str] | None:
-        rng = Random(number)
-        layers = [
-            window(opened(rng.choice(photos)), rng, rng.uniform(0.1, 0.5))
-            .transpose(rng.randrange(7))
-            .resize((400, 300), 2)
-            for _ in range(3)
-        ]
-        image = layers[0]
-        for layer in layers[1:]:
-            image = Image.composite(image, layer, Image.frombytes("L", (5, 4), rng.randbytes(20)).resize((400, 300), 2))
-        image.save(folder / f"{number}.jpg", quality=85)
-        if number % 30:
-            return None
-        EDITS[edit := rng.choice(list(EDITS))](image, rng).save(folder / f"{number}_copy.jpg", quality=80)
-        return f"{number}.jpg", f"{number}_copy.jpg", edit
+    def exactly(retriever: retrieval.Retriever, count: int) -> Neighbours:
+        queries = retriever.everyone[np.isin(retriever.digests, [digest for pair in planted for digest in pair])]
+        found = Neighbours.none(len(retriever.digests), count)
+        found.assign(queries, retriever.search(queries, retriever.everyone, count))
+        return found
 
-    folder.mkdir(parents=True)
-    batches = in_batches(lambda numbers: [*map(write, numbers)], range(count * 30 // 31), 100, "Writing collages")
-    return pd.DataFrame([row for batch in batches for row in batch if row], columns=["original", "copy", "edit"])
+    paths = {image.digest: image.location for image in images.values()}
+    with patch.object(retrieval, "EXACT_UP_TO", len(paths)), patch.object(retrieval.Retriever, "nearest", exactly):
+        true = planted & {pair.key for pair in find_pairs(paths, ws.cache, 8, None, None, [])[0]}
+    return {"true_pairs": len(true), "kept": round(len(true & read_pairs(ws).keys()) / len(true), 4)}
 
 
-def search_vectors(count: int) -> None:
-    """Random vectors of a falling spectrum, with a planted copy for one in thirty."""
-    rng, spectrum = np.random.default_rng(0), np.arange(1, DIMENSIONS + 1, dtype=np.float32) ** -0.4
-    vectors = np.empty((count, len(VIEWS), DIMENSIONS), np.int8)
-    wholes = rng.standard_normal((count, DIMENSIONS), np.float32)
-    wholes[1::30] = wholes[:-1:30] + 0.4 * rng.standard_normal(wholes[1::30].shape, np.float32)
-    for view in range(len(VIEWS)):
-        values = (wholes + (view > 0) * rng.standard_normal(wholes.shape, np.float32)) * spectrum
-        vectors[:, view] = (values * VECTOR_LENGTH / np.linalg.norm(values, axis=1, keepdims=True)).clip(-127, 127)
-    start, everyone = time.perf_counter(), np.arange(count)
-    with neighbours.Searcher() as searcher:
-        found = searcher.improve(neighbours.Neighbours.none(count, 8), vectors, everyone, everyone)
-    peak = sum(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)) / 1e6
-    recall = (found.images[1::30, 0] == everyone[:-1:30]).mean()
-    show(
-        "search",
-        {"seconds": round(time.perf_counter() - start, 1), "gigabytes": round(peak, 2), "planted_found": recall},
-    )
+def run(folder: Path, options: argparse.Namespace) -> None:
+    images, ws, photos = folder / "images", folder / "ws", photos_in(options.photos)
+    if not (folder / "truth.csv").exists():
+        write_collages(images, photos, range(options.images), options.seed).to_csv(folder / "truth.csv", index=False)
+    truth = pd.read_csv(folder / "truth.csv")
+    for leftover in (ws, images / "added"):
+        shutil.rmtree(leftover, ignore_errors=True)
+
+    def step(name: str, *words: object) -> None:
+        show(name, timed(*VITMEM, *words, "-w", ws, cap=options.cap))
+
+    step("ingest", "ingest", "folder", images)
+    step("dedup", "dedup")
+    step("dedup, unchanged", "dedup")
+    step("build", "build")
+    step("status", "status")
+    start = time.perf_counter()
+    groups = Decisions.of(Workspace(ws)).duplicates.members()
+    show("grouping", {"seconds": round(time.perf_counter() - start, 2), "groups": len(groups)})
+    show("quality", measure(truth, pd.read_csv(ws / "pairs.csv")))
+    show("against the exact index", kept_of_exact(Workspace(ws), truth))
+    write_collages(images / "added", photos, range(options.images, options.images * 101 // 100), options.seed)
+    step("dedup, 1% added", "dedup")
 
 
 arguments = parser(__doc__)
 arguments.add_argument("--images", type=int, default=7500)
-arguments.add_argument("--vectors", action="store_true")
-arguments.add_argument("--exact", action="store_true", help="also run with the exact index, and compare")
-arguments.add_argument("--cap", type=float, default=4, help="fail if a step takes more gigabytes")
+arguments.add_argument("--seed", type=int, default=1)
+arguments.add_argument("--cap", type=float, default=6, help="a command that takes more gigabytes is killed")
+arguments.add_argument("--folder", type=Path, help="keep the collages here, for another run of the same size")
 options = arguments.parse_args()
-
 with tempfile.TemporaryDirectory() as scratch:
-    folder, ws = Path(scratch, "collages"), Path(scratch, "ws")
-    if options.vectors:
-        search_vectors(options.images)
-        synthetic_workspace(Path(scratch), photos_in(options.photos), options.images, options.images // 30)
-        steps = {}
-    else:
-        truth = write_collages(folder, photos_in(options.photos), options.images)
-        steps = {"ingest": ["ingest", "folder", folder], "dedup": ["dedup"]}
-    for name, words in (steps | {"dedup again": ["dedup"], "build": ["build"], "status": ["status"]}).items():
-        show(name, cost := timed(*VITMEM, *words, "-w", ws))
-        if cost.gigabytes > options.cap:
-            sys.exit(f"{name} passed the cap of {options.cap} GB")
-    if not options.vectors:
-        show("quality", measure(truth, ours := pd.read_csv(ws / "pairs.csv")))
-        for number in range(options.images // 100):
-            Image.open(folder / f"{number}.jpg").transpose(Image.Transpose.TRANSVERSE).save(
-                folder / f"added{number}.jpg"
-            )
-        show("adding 1%", timed(*VITMEM, "dedup", "-w", ws))
-        if options.exact:
-            with patch.object(neighbours, "EXACT_UP_TO", 2 * options.images):
-                start = time.perf_counter()
-                dedup(ws, neighbours=9)  # another count, so that it searches again
-            exact = pd.read_csv(ws / "pairs.csv")
-            true = [
-                {
-                    frozenset(pair)
-                    for pair in zip(table.image_a, table.image_b, strict=True)
-                    if pair[0][:-4].removesuffix("_copy") == pair[1][:-4].removesuffix("_copy")
-                }
-                for table in (ours, exact)
-            ]
-            show(
-                "exact index",
-                {
-                    "seconds": round(time.perf_counter() - start),
-                    "share_of_its_true_pairs_kept": len(true[0] & true[1]) / len(true[1]),
-                },
-            )
+    run(options.folder or Path(scratch), options)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -26,7 +27,8 @@ class Cost(NamedTuple):
     gigabytes: float  # the peak of the process and its children together
 
 
-def timed(*command: object, **variables: str) -> Cost:
+def timed(*command: object, cap: float = math.inf, **variables: str) -> Cost:
+    """Run a command, and kill it if it passes `cap` gigabytes."""
     start, peak = time.perf_counter(), 0
     process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | variables)
     finished = threading.Event()
@@ -37,12 +39,14 @@ def timed(*command: object, **variables: str) -> Cost:
             with suppress(psutil.Error):
                 parent = psutil.Process(process.pid)
                 peak = max(peak, sum(member.memory_info().rss for member in [parent, *parent.children(recursive=True)]))
+            if peak > cap * 1e9:
+                process.kill()
 
     threading.Thread(target=watch, daemon=True).start()
     failed = process.wait()
     finished.set()
     if failed:
-        raise SystemExit(f"Failed: {command}")
+        raise SystemExit(f"Failed, at a peak of {peak / 1e9:.2f} GB: {command}")
     return Cost(round(time.perf_counter() - start, 2), round(peak / 1e9, 2))
 
 

@@ -17,6 +17,7 @@ from vitmem.example import drawing
 from vitmem_data.cache import open_cache
 from vitmem_data.finder import pipeline, retrieval
 from vitmem_data.groups import Groups
+from vitmem_data.workspace import Workspace
 
 CAT = Image.fromarray(skimage.data.chelsea())
 
@@ -237,6 +238,14 @@ def test_a_search_finds_its_neighbours_and_resumes(tmp_path, monkeypatch, exact_
             retriever.nearest(8)
         assert all(map(np.array_equal, retriever.nearest(8), whole))
         assert len(saved) == 12 + 1 and second.db.execute("SELECT count(*) FROM entries").fetchone() == (1,)
+
+
+def test_too_many_images_are_refused_before_any_is_read(tmp_path, ws, monkeypatch):
+    monkeypatch.setattr("vitmem_data.deduplication.MOST_IMAGES", 4)
+    with pytest.raises(vitmem.VitmemError, match="has 3 images, and the limit with 16 neighbours is 2"):
+        vitmem.dedup(ws, draw(tmp_path / "images", range(3)), neighbours=16)
+    assert not any(image.digest for image in Workspace(ws).images())
+    assert vitmem.dedup(ws).images == 3
 
 
 def test_a_shared_sun_name_is_evidence(tmp_path, ws):

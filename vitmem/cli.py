@@ -49,6 +49,7 @@ app.add_typer(model_commands.app)
 
 
 def main() -> None:
+    gc.set_threshold(2000, 10, 1000)  # or walking all rows of a large corpus, time and again, takes much of the time
     atexit.register(gc.freeze)  # sweeping the large libraries at exit takes up to half a second
     try:
         app(prog_name="vitmem")

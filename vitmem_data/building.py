@@ -125,12 +125,11 @@ def _write(ws: Workspace, corpus: Corpus, state: str, kind: str, settings: dict[
         save_setting(db, kind, settings)
         save_setting(db, "last settings", fingerprint(settings))
         save_setting(db, "built", None)
-    images = ws.images()
     files = write_corpus(ws.folder, corpus.tables)
-    write_report(ws.folder / "report.html", corpus, images)
+    write_report(ws.folder / "report.html", corpus)
     sources = {
         name: [(image.file, image.mem, image.digest) for image in rows]
-        for name, rows in groupby(images, lambda image: image.source)
+        for name, rows in groupby(corpus.images, lambda image: image.source)
     }
     log = sorted(read_log(ws))
     provenance = {

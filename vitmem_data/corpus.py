@@ -17,6 +17,7 @@ from vitmem_data.workspace import Entry, Workspace
 @dataclass
 class Corpus:
     tables: dict[str, pd.DataFrame]  # by the name of the file that each becomes
+    images: list[Entry]  # every row of the sources
     groups: list[list[Entry]]  # of copies, the survivor first
     notes: list[str] = field(default_factory=list)
 
@@ -84,7 +85,7 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
         notes.append(
             f"{len(decisions.contradictions):,} chains contradict a verdict and are not merged: see contradictions.csv"
         )
-    return Corpus(tables, [group for group in groups if len(group) > 1], notes)
+    return Corpus(tables, images, [group for group in groups if len(group) > 1], notes)
 
 
 def _reason(image: Entry, survivor: Entry | None, validating: bool) -> str:

@@ -17,6 +17,7 @@ from vitmem_data.pairs import Decisions, write_pairs
 from vitmem_data.workspace import Entry, Workspace, save_setting
 
 NEIGHBOURS = 8
+MOST_IMAGES = 5_000_000  # with that many neighbours each: their lists must fit in one entry of the cache
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,22 @@ def dedup(
     ws = Workspace(workspace)
     with ws.exclusive():
         neighbours = neighbours or ws.setting("neighbours", NEIGHBOURS)
-        strangers = take_inventory(ws)
-        images = ws.images()
+        [[held]] = ws.query("SELECT count(path) FROM images")
+        if held > (most := MOST_IMAGES * NEIGHBOURS // max(neighbours, NEIGHBOURS)):
+            raise VitmemError(
+                f"{ws.folder} has {held:,} images, and the limit with {neighbours} neighbours is {most:,}. "
+                "Ask for fewer neighbours, or remove a source."
+            )
+        images, strangers = take_inventory(ws)
         files, skipped = distinct_files(images)
         if not files and not skipped:
             raise VitmemError(f"{ws.folder} has no images yet. Add some: vitmem ingest KIND PATH -w {ws.folder}")
         namesakes = _namesakes(images)
         unsized = any(image.digest and not image.width and not image.problem for image in images)
         if unsized or ws.setting("searched") != _search_name(files, neighbours, namesakes):
-            _search(ws, files, neighbours, device, ray, namesakes)
-            files, skipped = distinct_files(ws.images())
+            unreadable = _search(ws, files, neighbours, device, ray, namesakes)
+            if unreadable:
+                files, skipped = distinct_files(ws.images())
         write_skipped(ws, skipped + strangers)
         decisions = Decisions.of(ws)
         pairs = write_pairs(ws, decisions, files)
@@ -79,7 +86,8 @@ def _search(
     device: str | None,
     ray: str | None,
     namesakes: list[tuple[str, str]],
-) -> None:
+) -> bool:
+    """Store the pairs. Gives whether any image turned out to be unreadable."""
     from vitmem_data.finder.pipeline import find_pairs
 
     paths = {digest: str(copies[0].location) for digest, copies in files.items()}
@@ -100,3 +108,4 @@ def _search(
         db.executemany("INSERT INTO pairs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", pairs)
         save_setting(db, "neighbours", neighbours)
         save_setting(db, "searched", _search_name(paths.keys() - problems.keys(), neighbours, namesakes))
+    return bool(problems)

@@ -18,21 +18,22 @@ Skipped = tuple[str, str]
 NOT_PICTURES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".md", ".mat", ".db", ".ini")
 
 
-def take_inventory(ws: Workspace) -> list[Skipped]:
-    """Notice added, changed and removed files, and name each by its SHA-256. Gives the files that are no images."""
+def take_inventory(ws: Workspace) -> tuple[list[Entry], list[Skipped]]:
+    """Notice added, changed and removed files, and name each by its SHA-256. Gives the rows, and the other files."""
     edited = edited_origins(ws)
     sources = ws.query("SELECT * FROM sources ORDER BY name")
     others = [
         file for name, kind, root in sources for file in _refresh(ws, name, kind, ws.folder / root, edited.get(name))
     ]
-    stamped = [(image, stamp(image.location)) for image in ws.images() if image.location]
+    images = ws.images()
+    stamped = ((image, stamp(image.location)) for image in images if image.location)
     changed = [(image, now) for image, now in stamped if now != image.stamp or not image.digest]
     for rows in in_batches(_identify, changed, 1000, "Reading files"):
         with ws.transaction() as db:
             db.executemany(
                 "UPDATE images SET stamp = ?, digest = ?, problem = ?, width = NULL WHERE source = ? AND file = ?", rows
             )
-    return others
+    return ws.images() if changed else images, others
 
 
 def _refresh(ws: Workspace, name: str, kind: Kind, root: Path, edited: dict[str, Any] | None) -> list[Skipped]:

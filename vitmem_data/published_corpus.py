@@ -40,9 +40,8 @@ def matched_published(ws: Workspace, folder: StrPath | None) -> Corpus:
     notes.append(f"{len(rows) - len(missing):,} rows have an image, and {len(missing):,} have none: see missing.csv")
     if straddling := (manifest.groupby("group").split.nunique() > 1).sum():
         notes.append(f"{straddling:,} groups of related images straddle the published split: vitmem audit lists them")
-    return Corpus(
-        tables, [group for group in duplicate_groups(images, decisions, PAPER_ORDER) if len(group) > 1], notes
-    )
+    copies = [group for group in duplicate_groups(images, decisions, PAPER_ORDER) if len(group) > 1]
+    return Corpus(tables, images, copies, notes)
 
 
 def add_differences(corpus: Corpus, published: pd.DataFrame) -> None:

@@ -26,8 +26,8 @@ GALLERY_COPIES = 6
 BINS = 40
 
 
-def write_report(path: Path, corpus: Corpus, images: list[Entry]) -> None:
-    manifest = corpus.tables["manifest.csv"]
+def write_report(path: Path, corpus: Corpus) -> None:
+    manifest, images = corpus.tables["manifest.csv"], corpus.images
     gallery = _gallery(corpus.groups)
     shown = [image for group in gallery for image in group[:GALLERY_COPIES]]
     template = jinja2.Template(

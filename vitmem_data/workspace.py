@@ -95,7 +95,7 @@ class Workspace:
         try:
             with closing(sqlite3.connect(self.database, timeout=60, isolation_level=None)) as db:
                 db.row_factory = sqlite3.Row
-                db.execute("PRAGMA synchronous = FULL")
+                db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -100000")  # up to 100 MB
                 yield db
         except sqlite3.DatabaseError as error:
             mend = "Check its disk's free space and permissions, or restore the file from a backup."
