@@ -195,8 +195,18 @@ def test_clahe_agrees_with_opencv():
 def test_ridge_recovers_a_linear_logit(shape):
     features = torch.randn(shape, generator=seeded(shape))
     scores = (features[:, 0] / 2 + 0.5).sigmoid()
-    [head] = ridge.solve(features, scores, [1e-3])
+    [head] = ridge.Ridge(features, scores).heads([1e-3])
     assert torch.allclose(head(features), scores, atol=0.01)
+
+
+@pytest.mark.parametrize("shape", [(30, 80), (200, 6)])
+def test_ridge_never_sees_the_scores_that_it_holds_out(shape):
+    features, scores = torch.randn(shape, generator=seeded(shape)), torch.rand(shape[0], generator=seeded(0))
+    held, fitted = torch.arange(shape[0]) % 5 == 0, ridge.Ridge(features, scores)
+    [head] = ridge.Ridge(features, scores.where(~held, 0.5)).heads([2], held)
+    inputs, targets = fitted.inputs[~held], fitted.targets[~held]
+    weight = torch.linalg.solve(inputs.T @ inputs + 2 * torch.eye(shape[1]), inputs.T @ (targets - targets.mean()))
+    assert torch.allclose(head(features), (fitted.inputs @ weight + targets.mean()).sigmoid(), atol=1e-5)
 
 
 @given(

@@ -14,12 +14,13 @@ from vitmem_data.cache import open_cache
 from vitmem_data.device import Precision, pick_device, pick_dtype
 from vitmem_data.errors import UnreadableImageError
 from vitmem_data.files import fingerprint
-from vitmem_model import ridge
+from vitmem_data.parallel import progress
 from vitmem_model.examples import parts
 from vitmem_model.inference import Runner, batch_size
 from vitmem_model.metrics import measures
 from vitmem_model.model import Network, pretrained
 from vitmem_model.presets import Settings
+from vitmem_model.ridge import PENALTIES, Head, Ridge
 
 FOLDS = 5
 AMPLE = 10_000  # from this many rows, one fold is enough to choose by
@@ -45,17 +46,23 @@ def features_of(rows: pd.DataFrame, network: Network, precision: Precision, cach
     return torch.from_numpy(features)
 
 
-def fit_head(rows: pd.DataFrame, features: Tensor, seed: int) -> tuple[ridge.Head, pd.DataFrame]:
+def fit_head(rows: pd.DataFrame, features: Tensor, seed: int) -> tuple[Head, pd.DataFrame]:
     """Choose the penalty on folds that keep duplicates together, then fit all rows. Gives the log too."""
     scores, fold = torch.tensor(rows.mem.tolist()), torch.tensor(parts(rows, [1] * FOLDS, seed).tolist())
-    held = [fold == number for number in range(FOLDS if len(rows) < AMPLE else 1)]
-    tried = zip(ridge.PENALTIES, ridge.cross_validated(features, scores, held), strict=True)
-    log = pd.DataFrame(
-        {"penalty": penalty}
-        | measures(scores[~guesses.isnan()].numpy(), guesses[~guesses.isnan()].numpy(), "validation_")
-        for penalty, guesses in tried
-    )
-    [head] = ridge.solve(features, scores, [log.penalty[log.validation_mse.idxmin()]])
+    folds = FOLDS if len(rows) < AMPLE else 1
+    guesses, tried = torch.zeros(len(PENALTIES), len(rows)), fold < folds
+    with progress("Fitting the head", folds * len(PENALTIES) + 1) as bar:
+        ridge = Ridge(features, scores)
+        for held in (fold == number for number in range(folds)):
+            for place, head in enumerate(ridge.heads(PENALTIES, held)):
+                guesses[place, held] = head(features[held])
+                bar.update()
+        log = pd.DataFrame(
+            {"penalty": penalty} | measures(scores[tried].numpy(), own[tried].numpy(), "validation_")
+            for penalty, own in zip(PENALTIES, guesses, strict=True)
+        )
+        [head] = ridge.heads([log.penalty[log.validation_mse.idxmin()]])
+        bar.update()
     return head, log
 
 

@@ -1,6 +1,6 @@
 """A linear head on frozen features, solved exactly instead of by gradient steps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -18,27 +18,34 @@ class Head(NamedTuple):
         return torch.cat([(part.float() @ self.weight + self.bias).sigmoid() for part in features.split(4096)])
 
 
-def solve(features: Tensor, scores: Tensor, penalties: Sequence[float]) -> list[Head]:
-    """Ridge regression of the scores' logits on standardised features, once for each penalty."""
-    inputs, targets = features.to(torch.float32, copy=True), scores.clamp(*SCORE_RANGE).logit()
-    mean, scale = inputs.mean(0), (inputs.std(0) + 1e-4) * inputs.shape[1] ** 0.5
-    inputs.sub_(mean).div_(scale)
-    centred = (targets - targets.mean())[:, None]
-    few = len(inputs) < inputs.shape[1]  # solve the smaller of the two equivalent systems
-    system, right = (inputs @ inputs.T, centred) if few else (inputs.T @ inputs, inputs.T @ centred)
-    diagonal, heads = system.diagonal().clone(), []
-    for penalty in penalties:
-        system.diagonal().copy_(diagonal + penalty)
-        solution = torch.cholesky_solve(right, torch.linalg.cholesky(system))[:, 0]
-        weight = (solution @ inputs if few else solution) / scale
-        heads.append(Head(weight, targets.mean() - mean @ weight))
-    return heads
+def _products(vectors: Tensor) -> Tensor:
+    """Of all pairs of rows. NumPy, unlike torch, computes only half of the symmetric result."""
+    values = vectors.numpy()
+    return torch.from_numpy(values @ values.T)
 
 
-def cross_validated(features: Tensor, scores: Tensor, folds: Sequence[Tensor]) -> Tensor:
-    """For each penalty, the predictions for the rows that the masks in `folds` hold out, and NaN for the others."""
-    predictions = torch.full((len(PENALTIES), len(scores)), torch.nan)
-    for held in folds:
-        heads = solve(features[~held], scores[~held], PENALTIES)
-        predictions[:, held] = torch.stack([head(features[held]) for head in heads])
-    return predictions
+class Ridge:
+    """Regression of the scores' logits on standardised features. The costly products serve every fold and penalty."""
+
+    def __init__(self, features: Tensor, scores: Tensor) -> None:
+        inputs, self.targets = features.to(torch.float32, copy=True), scores.clamp(*SCORE_RANGE).logit()
+        self.mean, self.scale = inputs.mean(0), (inputs.std(0) + 1e-4) * inputs.shape[1] ** 0.5
+        self.inputs = inputs.sub_(self.mean).div_(self.scale)
+        self.few = len(inputs) < inputs.shape[1]  # solve the smaller of the two equivalent systems
+        self.products = _products(inputs if self.few else inputs.T)
+
+    def heads(self, penalties: Sequence[float], held: Tensor | None = None) -> Iterator[Head]:
+        """One for each penalty, fitted without the rows that the mask `held` marks."""
+        used = torch.ones(len(self.inputs), dtype=torch.bool) if held is None else ~held
+        offset = self.targets[used].mean()
+        centred = (self.targets - offset) * used
+        if self.few:
+            system, right = self.products[used][:, used], centred[used]
+        else:
+            system, right = self.products - _products(self.inputs[~used].T), centred @ self.inputs
+        diagonal = system.diagonal().clone()
+        for penalty in penalties:
+            system.diagonal().copy_(diagonal + penalty)
+            solution = torch.cholesky_solve(right[:, None], torch.linalg.cholesky(system))[:, 0]
+            weight = (centred.masked_scatter(used, solution) @ self.inputs if self.few else solution) / self.scale
+            yield Head(weight, offset - self.mean @ weight)
