@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 
 import pandas as pd
 
 from vitmem_data.dealing import Dealer, Recipe
-from vitmem_data.errors import VitmemError
+from vitmem_data.errors import VitmemError, counted
 from vitmem_data.manifest import REMOVED_COLUMNS, with_details
 from vitmem_data.pairs import Decisions
 from vitmem_data.splits import hold_out_shares
@@ -38,24 +39,14 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
     if not kept:
         raise VitmemError(f"{ws.folder} has no readable image to build from. skipped.csv says why.")
 
-    survivors = {copy: survivor for survivor, *copies in groups for copy in copies}
-    removed = []
-    for image in sorted(set(images) - set(kept), key=lambda image: (image.source, image.file)):
-        survivor = survivors.get(image)
-        reason = _reason(image, survivor, image.source in validating)
-        removed.append(
-            (image.file, image.mem, image.source, reason, *((survivor.file, survivor.source) if survivor else ("", "")))
-        )
-
+    removed = _removed(images, kept, groups, validating)
     group_of = {image: decisions.group(image.digest) for image in images if image.digest}
     dealer = Dealer(ws, group_of)
     side = dealer.deal(kept, hold_out_shares(recipe.test_share), f"test {recipe.test_share} {recipe.seed}")
     rows = named_rows(kept).assign(split=side.map({0: "test", 1: "train"}), group=[group_of[image] for image in kept])
     manifest = with_details(ws, rows, kept)
-    tables = {"manifest.csv": manifest, "removed.csv": pd.DataFrame(removed, columns=REMOVED_COLUMNS)}
-    tables |= dealer.within(
-        manifest[side == 1], [image for image, place in zip(kept, side, strict=True) if place], recipe
-    )
+    tables = {"manifest.csv": manifest, "removed.csv": removed}
+    tables |= dealer.within(manifest[side == 1], list(compress(kept, side)), recipe)
     used = set(manifest.group)
     for name in validating:
         apart = [
@@ -65,34 +56,42 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
         ]
         tables[f"splits/validation_{name}.csv"] = named_rows(apart)
 
-    notes = [
-        f"Removed {count:,}: {reason}" for reason, count in Counter(row[3].partition(":")[0] for row in removed).items()
-    ]
+    reasons = Counter(reason.partition(":")[0] for reason in removed.reason)
+    notes = [f"Removed {count:,}: {reason}" for reason, count in reasons.items()]
     if waiting := len(decisions.open) + len(decisions.having("disputed")):
-        notes.append(f"{waiting:,} pairs are unreviewed or disputed: both images stay, on the same side of every split")
-    if decisions.contradictions:
-        names = {image.digest: image for image in reversed(images)}
-        chains = enumerate(decisions.contradictions, 1)
-        tables["contradictions.csv"] = pd.DataFrame(
-            [
-                (number, names[digest].file, names[digest].source, any(digest in key for key in apart))
-                for number, (members, apart) in chains
-                for digest in members
-                if digest in names
-            ],
-            columns=["chain", "file", "set", "told_apart"],
-        )
-        notes.append(
-            f"{len(decisions.contradictions):,} chains contradict a verdict and are not merged: see contradictions.csv"
-        )
+        notes.append(f"{counted(waiting, 'unreviewed or disputed pair')}: both images stay, on one side of every split")
+    if chains := len(decisions.contradictions):
+        tables["contradictions.csv"] = _contradictions(images, decisions)
+        notes.append(f"{counted(chains, 'chain')} not merged, as verdicts contradict: see contradictions.csv")
     return Corpus(tables, images, [group for group in groups if len(group) > 1], notes)
 
 
-def _reason(image: Entry, survivor: Entry | None, validating: bool) -> str:
+def _removed(images: list[Entry], kept: list[Entry], groups: list[list[Entry]], validating: set[str]) -> pd.DataFrame:
+    survivors, staying, rows = {copy: survivor for survivor, *copies in groups for copy in copies}, set(kept), []
+    for image in images:
+        if image not in staying:
+            survivor = survivors.get(image)
+            instead = (survivor.file, survivor.source) if survivor else ("", "")
+            rows.append((image.file, image.mem, image.source, _reason(image, survivor, validating), *instead))
+    return pd.DataFrame(rows, columns=REMOVED_COLUMNS)
+
+
+def _reason(image: Entry, survivor: Entry | None, validating: set[str]) -> str:
     if image.location is None:
         return "no image"
     if image.problem:
         return f"unreadable: {image.problem}"
     if survivor:
         return "exact duplicate" if survivor.digest == image.digest else "duplicate"
-    return "validation set" if validating else "no score"
+    return "validation set" if image.source in validating else "no score"
+
+
+def _contradictions(images: list[Entry], decisions: Decisions) -> pd.DataFrame:
+    names = {image.digest: image for image in reversed(images)}
+    rows = [
+        (number, names[digest].file, names[digest].source, any(digest in key for key in apart))
+        for number, (members, apart) in enumerate(decisions.contradictions, 1)
+        for digest in members
+        if digest in names
+    ]
+    return pd.DataFrame(rows, columns=["chain", "file", "set", "told_apart"])

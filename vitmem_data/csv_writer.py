@@ -22,17 +22,13 @@ def guard_for(column: str) -> str:
 
 def guarded(columns: Sequence[str], row: Iterable[object]) -> list[object]:
     return [
-        guard_for(column) + cell
-        if isinstance(cell, str) and cell.startswith(FORMULA_STARTS)
-        else cell
-        if cell == cell
-        else None
+        guard_for(column) + cell if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
         for column, cell in zip(columns, row, strict=True)
     ]
 
 
 def write_csv(path: StrPath | TextIO, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    """Write to a stream, or a whole file or nothing. NaN becomes an empty cell."""
+    """Write to a stream, or a whole file or nothing. None becomes an empty cell."""
     with ExitStack() as stack:
         if isinstance(path, str | os.PathLike):
             if os.fspath(path).lower().endswith((*SPREADSHEETS, ".parquet")):

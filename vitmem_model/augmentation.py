@@ -127,13 +127,8 @@ def grid_distortion(grid: Tensor, dice: Dice) -> Tensor:
 
 Change = Callable[[Tensor, Dice], Tensor]
 PHOTOMETRIC: list[Change] = [sharpen, blur, motion_blur, contrast, hue_saturation_value, clahe]
-GEOMETRIC: list[Change] = [
-    grid_distortion,
-    optical_distortion,
-    perspective,
-    shift_scale_rotate,
-    flip,
-]  # output to input
+# These map the output's places to the input's, so they are in reverse order.
+GEOMETRIC: list[Change] = [grid_distortion, optical_distortion, perspective, shift_scale_rotate, flip]
 
 
 def augment(pixels: Tensor, generator: Generator) -> Tensor:

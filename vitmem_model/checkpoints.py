@@ -4,7 +4,6 @@ import json
 import pickle
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -21,6 +20,7 @@ RELEASED_REPOSITORY = "brainpriority/vitmem"
 RELEASED_FILE = "vitmem_base_patch16_224_miil_v1-f580d24a.pth"
 RELEASED_SHA256_START = "f580d24a"
 AUTHORS = Architecture("vit_base_patch16_224_miil")
+UNLOADABLE = (OSError, RuntimeError, KeyError, TypeError, ValueError, EOFError, pickle.UnpicklingError, SafetensorError)
 
 
 def save_network(run: Path, network: Network, provenance: dict[str, object]) -> None:
@@ -69,22 +69,24 @@ def _released() -> Path:
     return path
 
 
+def _architecture(weights: Path) -> Architecture:
+    """From the model.json beside `weights`, which must be the weights that it describes."""
+    description = json.loads(weights.with_name("model.json").read_bytes())
+    if description["format"] > FORMAT:
+        raise VitmemError(
+            f"{weights.parent} has format {description['format']}, and this vitmem reads up to {FORMAT}. "
+            "Upgrade vitmem-toolkit."
+        )
+    if sha256(weights) != description["sha256"]:
+        raise ValueError("its SHA-256 is not the one in model.json")
+    fields = description["architecture"]
+    return Architecture(**fields | {name: tuple(fields[name]) for name in ("layers", "mean", "std")})
+
+
 def load_network(weights: Path) -> Network:
     try:
         if weights.suffix == ".safetensors":
-            description = json.loads(weights.with_name("model.json").read_bytes())
-            if description["format"] > FORMAT:
-                raise VitmemError(
-                    f"{weights.parent} has format {description['format']}, and this vitmem reads up to {FORMAT}. "
-                    "Upgrade vitmem-toolkit."
-                )
-            if sha256(weights) != description["sha256"]:
-                raise ValueError("its SHA-256 is not the one in model.json")
-            fields: Any = {
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in description["architecture"].items()
-            }
-            architecture, state = Architecture(**fields), load_file(weights)
+            architecture, state = _architecture(weights), load_file(weights)
         else:
             architecture, state = AUTHORS, torch.load(weights, "cpu", weights_only=True)
         with torch.device("meta"):  # drawing random weights takes longer than loading the real ones
@@ -93,16 +95,7 @@ def load_network(weights: Path) -> Network:
         if any(buffer.is_meta for buffer in network.buffers()):  # a backbone that computes tables as it is built
             network = Network(architecture)
             network.load_state_dict(state)
-    except (
-        OSError,
-        RuntimeError,
-        KeyError,
-        TypeError,
-        ValueError,
-        EOFError,
-        pickle.UnpicklingError,
-        SafetensorError,
-    ) as error:
+    except UNLOADABLE as error:
         cause = str(error).strip().partition("\n")[0].partition(". ")[0][:120].rstrip(".: ") or type(error).__name__
         raise VitmemError(
             f"{weights} can't be loaded: {cause}. Name an undamaged run folder, or a .pth with only the state dict of "

@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from PIL import Image
 
 from vitmem_data.errors import VitmemError
 from vitmem_data.files import StrPath
-from vitmem_data.images import decode
 from vitmem_data.published import FINAL, read_published
 from vitmem_data.sources.download import Download, Row
 from vitmem_data.sources.readers import read_lamem, read_things
@@ -94,13 +92,3 @@ def validation_rows(
             "Correct or empty it."
         )
     return table
-
-
-def cropped_object(row: pd.Series) -> Image.Image:
-    image = decode(row.location)
-    box = round(row.left), round(row.top), min(round(row.right), image.width), min(round(row.bottom), image.height)
-    if box[2] - box[0] < 2 or box[3] - box[1] < 2:
-        raise VitmemError(
-            f"The box in row {row.name} has under two pixels of {row.location} inside. Give it in pixels of that image."
-        )
-    return image.crop(box)

@@ -48,14 +48,11 @@ def as_text(name: str) -> str:
 
 def write_model_card(run: Path, provenance: dict[str, Any], rows: pd.DataFrame, log: pd.DataFrame) -> None:
     settings, chosen = provenance["settings"], provenance["chosen"]
-    method = (
-        f"A ridge head, with penalty {chosen['penalty']:g}, on four layers of a frozen {as_text(settings['backbone'])}."
-        if settings["frozen"]
-        else (
-            f"{as_text(settings['backbone'])}, fine-tuned with Adam and augmentations: "
-            f"epoch {chosen['epoch']:.0f} of {settings['epochs']}."
-        )
-    )
+    backbone, epochs = as_text(settings["backbone"]), settings["epochs"]
+    if settings["frozen"]:
+        method = f"A ridge head, with penalty {chosen['penalty']:g}, on four layers of a frozen {backbone}."
+    else:
+        method = f"{backbone}, fine-tuned with Adam and augmentations: epoch {chosen['epoch']:.0f} of {epochs}."
     draw_curve(run / "curve.png", log)
     card = CARD.format(
         preset=settings["preset"],

@@ -14,7 +14,7 @@ Preset = Literal["paper", "quick", "best"]
 
 @dataclass(frozen=True)
 class Settings:
-    preset: str
+    preset: Preset
     backbone: str
     frozen: bool  # only a head is fitted
     epochs: int = 5

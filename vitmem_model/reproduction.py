@@ -3,21 +3,20 @@
 import json
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
 
-from vitmem_data.batches import readable
 from vitmem_data.errors import VitmemError
 from vitmem_data.files import StrPath, fingerprint, write_json
 from vitmem_data.locating import locate
-from vitmem_data.parallel import chunks, progress
-from vitmem_data.tables import BOX, write_table
-from vitmem_model.evaluation import evaluate, measured, training_rows, were_seen
+from vitmem_data.tables import write_table
+from vitmem_model.evaluation import evaluate
 from vitmem_model.examples import digests, grouped
-from vitmem_model.experiments import Split, cropped_object, experiment_name, training_splits, validation_rows
+from vitmem_model.experiments import Split, experiment_name, training_splits, validation_rows
 from vitmem_model.inference import Runner, batch_size
 from vitmem_model.model import Architecture, Network
 from vitmem_model.prediction import ViTMem
@@ -26,6 +25,7 @@ from vitmem_model.presets import Preset, Settings, settings_for
 from vitmem_model.results import warning, write_results
 from vitmem_model.runs import is_finished
 from vitmem_model.training import train
+from vitmem_model.validation import validate
 
 VALIDATION_IMAGES = {"things": 26_106, "pascal": 850}
 
@@ -47,105 +47,93 @@ def reproduce(
     **changes: Any,
 ) -> dict[str, Any]:
     """Run Table 1, 2 or 3, or validate `model` on things or pascal. Writes OUT/NAME/results.md and results.json."""
-    name = experiment_name(experiment)
-    folder, where = Path(out, name), {"workspace": workspace, "images": images}
-    if name.startswith("table"):
+    job = Reproduction(experiment_name(experiment), Path(out), workspace, images, published, device, dry_run, say)
+    return job.table(preset, changes, splits) if job.name.startswith("table") else job.validation(model, scores)
+
+
+@dataclass
+class Reproduction:
+    name: str
+    out: Path
+    workspace: StrPath | None
+    images: StrPath | None
+    published: StrPath | None
+    device: str | None
+    dry_run: bool
+    say: Callable[[str], object]
+    caveats: list[str] = field(default_factory=list)  # why the figures are not comparable with the paper's
+
+    @property
+    def folder(self) -> Path:
+        return self.out / self.name
+
+    def table(self, preset: Preset, changes: dict[str, Any], splits: int | None) -> dict[str, Any]:
         settings = settings_for(preset, **changes)
-        planned = training_splits(name, workspace, images, published)
-        chosen = [
-            split for number, split in enumerate(planned) if not splits or number < splits or split.name == "final"
-        ]
-        rows = pd.concat(part for split in chosen for part in (split.train, split.test)).drop_duplicates(
-            ["set", "file"]
-        )
-    else:
-        rows = validation_rows(name, workspace, images, scores)
-    held = rows.assign(location=locate(rows, workspace, images)).dropna(subset="location")
-    say(f"{len(held):,} of the {len(rows):,} images are here.")
-    caveats = []
-    if len(held) < len(rows):
-        lacking = rows.set.value_counts().sub(held.set.value_counts(), fill_value=0).astype(int)
-        say("Missing: " + ", ".join(f"{count:,} of {source}" for source, count in lacking.items() if count) + ".")
-        caveats.append(f"only {len(held):,} of {len(rows):,} images were available")
-        say("The figures will not be comparable with the paper's.")
-    if held.empty:
-        raise VitmemError(
-            f"{workspace or images} has none of the images for {name}. docs/reproducing.md lists the downloads."
-        )
-
-    if not name.startswith("table"):
-        final = Path(out, "table3", "final", "run")
-        predictor = ViTMem(model or (final if is_finished(final) else None), device=device)
-        say(_duration(_seconds_per_image(predictor.model.architecture, device) * len(held)))
-        if len(rows) == len(held) and rows.file.nunique() < VALIDATION_IMAGES[name]:
-            caveats.append(f"the scores cover only {rows.file.nunique():,} of {VALIDATION_IMAGES[name]:,} images")
-        if dry_run:
+        planned = training_splits(self.name, self.workspace, self.images, self.published)
+        chosen = [split for split in planned if split.name != "final"][: splits or None]
+        chosen += [split for split in planned if split.name == "final"]
+        rows = pd.concat(part for split in chosen for part in (split.train, split.test))
+        held = self._held(rows.drop_duplicates(["set", "file"]))
+        left = sum(not (self.folder / split.name / "result.json").exists() for split in chosen)
+        # In passes through the network: a training step is three, and a split trains on nine tenths of the images.
+        passes = bool(left) + 0.1 * left if settings.frozen else 2.7 * settings.epochs * left
+        seconds = _seconds_per_image(Architecture(settings.backbone), self.device) * len(held) * passes
+        self.say(f"{left} of {len(chosen)} runs are left. {_duration(seconds)}")
+        if self.dry_run:
             return {}
+        held = grouped(held.assign(sha256=digests(held.location.tolist())), self.workspace, self.images)
+        results = {}
+        for split in chosen:
+            result = results[split.name] = self._run(split, held[["set", "file", "group", "sha256"]], settings, changes)
+            self.say(f"{split.name}: Spearman {result['spearman'] or 0:.3f} on {result['images']:,} images")
+        if len(chosen) < len(planned):
+            self.caveats.append(f"only {len(chosen)} of {len(planned)} runs were made")
+        method = f"the {preset} preset with {settings.backbone}"
+        return write_results(self.folder, self.name, results, method, self.caveats)
+
+    def validation(self, model: StrPath | None, scores: StrPath | None) -> dict[str, Any]:
+        rows = validation_rows(self.name, self.workspace, self.images, scores)
+        held, final = self._held(rows), self.out / "table3" / "final" / "run"
+        predictor = ViTMem(model or (final if is_finished(final) else None), device=self.device)
+        self.say(_duration(_seconds_per_image(predictor.model.architecture, self.device) * len(held)))
+        if len(rows) == len(held) and rows.file.nunique() < (expected := VALIDATION_IMAGES[self.name]):
+            self.caveats.append(f"the scores cover only {rows.file.nunique():,} of {expected:,} images")
+        if self.dry_run:
+            return {}
+        results = validate(predictor, held, self.folder, self.workspace, self.published)
         method = f"the model {Path(model or predictor.weights).name}"
-        return write_results(folder, name, _validate(predictor, held, folder, workspace, published), method, caveats)
+        return write_results(self.folder, self.name, results, method, self.caveats)
 
-    held = held.assign(sha256=digests(held.location.tolist()))
-    left = [split for split in chosen if not (folder / split.name / "result.json").exists()]
-    passes = (
-        1 + 0.1 * len(left) if settings.frozen else 2.7 * settings.epochs * len(left)
-    )  # a training step is three passes
-    say(
-        f"{len(left)} of {len(chosen)} runs are left. "
-        + _duration(_seconds_per_image(Architecture(settings.backbone), device) * len(held) * passes * bool(left))
-    )
-    if dry_run:
-        return {}
-    groups = grouped(held, workspace, images)[["set", "file", "group", "sha256"]]
-    results = {}
-    for split in chosen:
-        results[split.name] = _run_split(split, groups, folder / split.name, settings, changes, device, where, caveats)
-        say(
-            f"{split.name}: Spearman {results[split.name]['spearman'] or 0:.3f} on "
-            f"{results[split.name]['images']:,} images"
-        )
-    if len(chosen) < len(planned):
-        caveats.append(f"only {len(chosen)} of {len(planned)} runs were made")
-    return write_results(folder, name, results, f"the {preset} preset with {settings.backbone}", caveats)
+    def _held(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows that have an image, with its `location`."""
+        held = rows.assign(location=locate(rows, self.workspace, self.images)).dropna(subset="location")
+        self.say(f"{len(held):,} of the {len(rows):,} images are here.")
+        if len(held) < len(rows):
+            lacking = rows.set.value_counts().sub(held.set.value_counts(), fill_value=0).astype(int)
+            self.say(f"Missing: {', '.join(f'{count:,} of {source}' for source, count in lacking.items() if count)}.")
+            self.say("The figures will not be comparable with the paper's.")
+            self.caveats.append(f"only {len(held):,} of {len(rows):,} images were available")
+        if held.empty:
+            raise VitmemError(
+                f"{self.workspace or self.images} has none of the images for {self.name}. "
+                "docs/reproducing.md lists the downloads."
+            )
+        return held
 
-
-def _run_split(
-    split: Split,
-    groups: pd.DataFrame,
-    folder: Path,
-    settings: Settings,
-    changes: dict[str, Any],
-    device: str | None,
-    where: dict[str, Any],
-    caveats: list[str],
-) -> dict[str, Any]:
-    tables = {side: rows.merge(groups) for side, rows in (("train", split.train), ("test", split.test))}
-    inputs = fingerprint(settings, [table.to_numpy().tolist() for table in tables.values()])
-    result = json.loads((folder / "result.json").read_bytes()) if (folder / "result.json").exists() else {}
-    if result.get("inputs") != inputs:
-        for side, table in tables.items():
-            write_table(folder / f"{side}.csv", table)
-        train(folder / "train.csv", folder / "run", preset=settings.preset, device=device, **where, **changes)  # type: ignore[arg-type]
-        result = evaluate(folder / "run", folder / "test.csv", device=device, **where)
-        write_json(folder / "result.json", result | {"inputs": inputs, "warning": warning(caveats)})
-    return {name: value for name, value in result.items() if name not in ("inputs", "warning")}
-
-
-def _validate(
-    predictor: ViTMem, rows: pd.DataFrame, folder: Path, workspace: StrPath | None, published: StrPath | None
-) -> dict[str, Any]:
-    rows = rows.assign(sha256=digests(rows.location.tolist()))
-    if (trained := training_rows(predictor.weights, published)) is not None:
-        rows["seen"] = were_seen(trained, rows, workspace)
-    boxed = rows.reindex(columns=list(BOX)).notna().all(axis=1)
-    if not boxed.all():
-        whole = dict(predictor.stream(rows.location[~boxed], journal=folder / "predictions.sqlite"))
-        rows.loc[~boxed, "prediction"] = readable(whole[str(Path(location))] for location in rows.location[~boxed])
-    with progress("Objects", int(boxed.sum())) as bar:
-        for batch in chunks(rows.index[boxed].tolist(), 64):
-            rows.loc[batch, "prediction"] = predictor([cropped_object(row) for _, row in rows.loc[batch].iterrows()])
-            bar.update(len(batch))
-    write_table(folder / "predictions.csv", rows.drop(columns=["location", "sha256"]))
-    return {"objects" if objects else "images": measured(part) for objects, part in rows.groupby(boxed)}
+    def _run(self, split: Split, held: pd.DataFrame, settings: Settings, changes: dict[str, Any]) -> dict[str, Any]:
+        """Train and test on one split, unless that has been done with the same inputs."""
+        folder = self.folder / split.name
+        tables = {"train": split.train.merge(held), "test": split.test.merge(held)}
+        inputs = fingerprint(settings, [table.to_numpy().tolist() for table in tables.values()])
+        result = json.loads((folder / "result.json").read_bytes()) if (folder / "result.json").exists() else {}
+        if result.get("inputs") != inputs:
+            for side, table in tables.items():
+                write_table(folder / f"{side}.csv", table)
+            where: dict[str, Any] = {"workspace": self.workspace, "images": self.images, "device": self.device}
+            train(folder / "train.csv", folder / "run", preset=settings.preset, **where, **changes)
+            result = evaluate(folder / "run", folder / "test.csv", **where)
+            write_json(folder / "result.json", result | {"inputs": inputs, "warning": warning(self.caveats)})
+        return {name: value for name, value in result.items() if name not in ("inputs", "warning")}
 
 
 def _seconds_per_image(architecture: Architecture, device: str | None) -> float:

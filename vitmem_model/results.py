@@ -14,6 +14,7 @@ TITLES = {
     "things": "Validation on THINGS",
     "pascal": "Validation on PASCAL-S",
 }
+WITHOUT_LEAKS = "Ours, without leaked test images"
 # Spearman and MSE as Hagen and Espeseth report them, for each part of each experiment.
 PAPER: dict[str, dict[str, dict[str, tuple[float, float | None]]]] = {
     "table1": {
@@ -46,6 +47,11 @@ def _cell(figure: dict[str, Any] | None, digits: int) -> str:
     return " ± ".join(f"{value:.{digits}f}" for value in (figure or {}).values() if value is not None)
 
 
+def _line(part: str, label: str, row: dict[str, Any]) -> str:
+    figures = f"{_cell(row['spearman'], 3)} | {_cell(row.get('mse'), 4)}"
+    return f"| {part} | {label} | {round(row['images'], 1):,g} | {figures} |"
+
+
 def warning(caveats: list[str]) -> str | None:
     return f"Not comparable with the paper's figures: {', and '.join(caveats)}." if caveats else None
 
@@ -60,35 +66,16 @@ def write_results(
     lines += ["| Part | Model | Test images | Spearman | MSE |", "|---|---|---|---|---|"]
     parts = {}
     for part, theirs in PAPER[name].items():
-        if not (
-            chosen := [
-                run for key, run in runs.items() if key == part or (part == "splits" and key.startswith("split"))
-            ]
-        ):
+        chosen = [run for key, run in runs.items() if part == ("splits" if key.startswith("split") else key)]
+        if not chosen:
             continue
-        unseen = (
-            _over_runs([run["unseen"] for run in chosen], measures) if all(run["unseen"] for run in chosen) else None
-        )
-        ours = _over_runs(chosen, measures)
-        parts[part] = {
-            "ours": ours,
-            "without_leaks": unseen,
-            "paper": {model: dict(zip(("spearman", "mse"), figures, strict=True)) for model, figures in theirs.items()},
-        }
-        for label, row in (("Ours", ours), ("Ours, without leaked test images", unseen)):
-            if row:
-                cells = (
-                    part,
-                    label,
-                    f"{round(row['images'], 1):,g}",
-                    _cell(row["spearman"], 3),
-                    _cell(row.get("mse"), 4),
-                )
-                lines.append(f"| {' | '.join(cells)} |")
-        lines += [
-            f"| {part} | {model}, the paper's | | {spearman} | {mse or ''} |"
-            for model, (spearman, mse) in theirs.items()
-        ]
+        ours, unseen = _over_runs(chosen, measures), [run["unseen"] for run in chosen]
+        clean = _over_runs(unseen, measures) if all(unseen) else None
+        paper = {model: {"spearman": spearman, "mse": mse} for model, (spearman, mse) in theirs.items()}
+        parts[part] = {"ours": ours, "without_leaks": clean, "paper": paper}
+        lines += [_line(part, label, row) for label, row in (("Ours", ours), (WITHOUT_LEAKS, clean)) if row]
+        for model, (spearman, mse) in theirs.items():
+            lines.append(f"| {part} | {model}, the paper's | | {spearman} | {mse or ''} |")
     results = {
         "experiment": name,
         "method": method,

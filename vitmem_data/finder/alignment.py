@@ -138,14 +138,11 @@ def align_keypoints(part: np.ndarray, whole: np.ndarray) -> np.ndarray | None:
     )
     if matrix is None or agreeing.sum() < max(KEYPOINTS, 0.4 * len(matches)):
         return None
-    ends = (np.array(points, np.float32)[agreeing[:, 0] > 0] for points in ([*matches.values()], [*matches]))
-    if (
-        max(
-            cv2.contourArea(cv2.convexHull(points)) / grey.size
-            for points, grey in zip(ends, (part, whole), strict=True)
-        )
-        < 0.15
-    ):
+    areas = (
+        cv2.contourArea(cv2.convexHull(np.array(ends, np.float32)[agreeing[:, 0] > 0])) / grey.size
+        for ends, grey in (([*matches.values()], part), ([*matches], whole))
+    )
+    if max(areas) < 0.15:
         return None  # only a logo or a heading is shared
     transform = np.linalg.inv(to_pixels(whole.shape)) @ np.vstack([matrix, [0, 0, 1]]) @ to_pixels(part.shape)
     longest, shortest = np.linalg.svd(transform[:2, :2], compute_uv=False)

@@ -148,17 +148,8 @@ class Finder:
         first, second = (self.digests[place] for place in ((b, a) if finding.swapped else (a, b)))
         distance = (int(self.hashes[first], 16) ^ int(self.hashes[second], 16)).bit_count()
         transform = str([value + 0 for value in finding.transform])  # adding 0 turns -0.0 into 0.0
-        return Pair(
-            first,
-            second,
-            finding.score,
-            finding.status,
-            finding.relation,
-            similarity,
-            distance,
-            finding.overlap,
-            transform,
-        )
+        evidence = similarity, distance, finding.overlap, transform
+        return Pair(first, second, finding.score, finding.status, finding.relation, *evidence)
 
 
 def find_pairs(

@@ -83,8 +83,7 @@ def _located(
     if len(lacking) == len(rows) or (len(lacking) and not skip_missing):
         raise VitmemError(
             f"{len(lacking):,} of the {len(rows):,} images of {path} were not found: {some(lacking)}. "
-            "Say where they are "
-            "with -w or --images, or leave them out with --skip-missing."
+            "Say where they are with -w or --images, or leave them out with --skip-missing."
         )
     return rows.dropna(subset="location")
 

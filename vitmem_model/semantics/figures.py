@@ -33,11 +33,8 @@ class Labeller:
     ) -> None:
         """At the first free one of `offsets`, in points from `point`."""
         label = self.axes.annotate(text, point, (0, 0), textcoords="offset points", ha="center", va="center", **style)
-        frame, extent, scale = (
-            self.axes.get_window_extent(),
-            label.get_window_extent().padded(3),
-            self.axes.figure.dpi / 72,
-        )
+        frame, extent = self.axes.get_window_extent(), label.get_window_extent().padded(3)
+        scale = self.axes.figure.dpi / 72
         for x, y in offsets:
             box = extent.translated(x * scale, y * scale)
             if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(self.taken):
@@ -49,13 +46,11 @@ class Labeller:
 
 def draw_scale(path: Path, nouns: pd.DataFrame, label: str) -> None:
     """Nouns at their mean score, sized by count: those that are frequent in the captions or in English."""
-    repeated = nouns[
-        nouns["count"] >= min(3, nouns["count"].iloc[:20].min())
-    ]  # one image's score says little about a noun
+    fewest = min(3, nouns["count"].iloc[:20].min())  # one image's score says little about a noun
+    repeated = nouns[nouns["count"] >= fewest]
     english = repeated.noun.map(lambda noun: zipf_frequency(noun, "en")).rank(ascending=False, method="first")
-    shown = repeated.loc[
-        (english * 2).clip(upper=np.arange(1, len(repeated) + 1)).sort_values(kind="stable").index[:LABELS]
-    ].sort_index()
+    rank = (english * 2).clip(upper=np.arange(1, len(repeated) + 1))
+    shown = repeated.loc[rank.sort_values(kind="stable").index[:LABELS]].sort_index()
     low, high = shown.mem.min(), shown.mem.max()
     span = high - low or 0.1
     with figure(path, (7.2, 3.8), FORMATS) as axes:

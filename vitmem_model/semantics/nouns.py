@@ -14,6 +14,7 @@ with needs_extra("semantics"):
     from HanTa.HanoverTagger import HanoverTagger
 
 COMMON_NOUNS = ("NN", "NN0", "NN1", "NN2")
+WORD = re.compile(r"'s\b|[^\W\d_]+(?:-[^\W\d_]+)*|\d+|[.,;:!?]")
 LEMMAS = {"leaves": "leaf"}  # the tagger takes this common one for the plural of "leave"
 # Captioners talk about the picture itself, which says nothing about what is in it.
 FRAMING = re.compile(
@@ -31,16 +32,10 @@ def _tagger() -> Any:
 @lru_cache(maxsize=100_000)
 def nouns_of(caption: str) -> tuple[str, ...]:
     """Each noun once, in dictionary form: "a bear by two sinks" has bear and sink."""
-    words = re.findall(
-        r"'s\b|[^\W\d_]+(?:-[^\W\d_]+)*|\d+|[.,;:!?]",
-        FRAMING.sub("it", caption).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
-    )
+    words = WORD.findall(FRAMING.sub("it", caption).lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
     tagged = _tagger().tag_sent(words, casesensitive=False) if words else []
-    return tuple(
-        sorted(
-            {LEMMAS.get(word, lemma.lower()) for word, lemma, tag in tagged if tag in COMMON_NOUNS and len(lemma) > 1}
-        )
-    )
+    nouns = {LEMMAS.get(word, lemma.lower()) for word, lemma, tag in tagged if tag in COMMON_NOUNS and len(lemma) > 1}
+    return tuple(sorted(nouns))
 
 
 def noun_scores(captions: Sequence[str], scores: Iterable[float]) -> pd.DataFrame:
