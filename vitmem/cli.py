@@ -55,7 +55,7 @@ def main() -> None:
         app(prog_name="vitmem")
     except SystemExit as end:
         if end.code == INTERRUPTED:
-            print("\nStopped. The same command resumes the work.", file=sys.stderr)
+            print("\nStopped. Run the same command to go on.", file=sys.stderr)
         raise
     except VitmemError as error:
         message = str(error)

@@ -1,5 +1,6 @@
 """Where the work stands. It reads the database alone, so that it answers at once."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -54,14 +55,16 @@ def holds_published(ws: Workspace) -> bool:
 def status(workspace: StrPath) -> Status:
     ws = Workspace(workspace)
     counts = "source, count(*), count(path), count(mem), count(problem), count(path) > count(coalesce(width, problem))"
-    sources = ws.query(f"SELECT {counts} FROM images GROUP BY source")
-    decisions = Decisions.of(ws)
+    with ThreadPoolExecutor(1) as thread:  # SQLite counts while Python groups
+        counting = thread.submit(ws.query, f"SELECT {counts} FROM images GROUP BY source")
+        decisions = Decisions.of(ws)
+        to_review, sources = len(decisions.open), counting.result()
     return Status(
         sources=[SourceCounts(*source[:-1]) for source in sources],
         searched=bool(ws.setting("searched")) and not any(source[-1] for source in sources),
         duplicates=len(decisions.having("duplicate")),
         reviewed=len(decisions.verdicts),
-        to_review=len(decisions.open),
+        to_review=to_review,
         to_settle=len(decisions.having("disputed")) + len(decisions.contradictions),
         built=is_built(ws),
     )

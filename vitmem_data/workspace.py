@@ -95,7 +95,7 @@ class Workspace:
         try:
             with closing(sqlite3.connect(self.database, timeout=60, isolation_level=None)) as db:
                 db.row_factory = sqlite3.Row
-                db.executescript("PRAGMA synchronous = FULL; PRAGMA cache_size = -100000")  # up to 100 MB
+                db.execute("PRAGMA synchronous = FULL")
                 yield db
         except sqlite3.DatabaseError as error:
             mend = "Check its disk's free space and permissions, or restore the file from a backup."
@@ -105,6 +105,7 @@ class Workspace:
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """All of the writes are on disk when the block ends, or none of them."""
         with self._connection() as db, db:
+            db.execute("PRAGMA cache_size = -100000")  # up to 100 MB: writing by digest touches pages at random
             db.execute("BEGIN IMMEDIATE")
             yield db
 

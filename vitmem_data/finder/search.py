@@ -11,6 +11,7 @@ import faiss
 import numpy as np
 
 PROBES = 128
+MEASURED_CLUSTERS = 3500  # with more, as past 750,000 images, it takes more probes to keep 99% of the true pairs
 
 
 class Search:
@@ -24,7 +25,7 @@ class Search:
         self.index = faiss.IndexIVFPQFastScan(
             faiss.IndexFlatIP(dimensions), dimensions, clusters, dimensions // 2, 4, faiss.METRIC_INNER_PRODUCT
         )
-        self.index.nprobe, self.index.cp.niter = PROBES, 6
+        self.index.nprobe, self.index.cp.niter = int(PROBES * max(clusters / MEASURED_CLUSTERS, 1) ** 0.5), 6
         self.index.cp.min_points_per_centroid = self.index.pq.cp.min_points_per_centroid = 1  # or FAISS prints advice
         self.index.train(sample.astype(np.float32))
 
