@@ -31,7 +31,7 @@ options = arguments.parse_args()
 
 with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
     ws = synthetic_workspace(Path(scratch), photos_in(options.photos), options.images, options.pairs)
-    earlier = ws.query("SELECT a, b FROM pairs WHERE status = 'review' LIMIT 2000")
+    earlier = ws.query("SELECT a, b FROM pairs WHERE status = 'review' LIMIT ?", [options.pairs // 10])
     record(ws, [(a, b, "different") for a, b in earlier], "synthetic")
     page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
         viewport={"width": 1440, "height": 800}
