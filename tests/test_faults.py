@@ -125,6 +125,27 @@ def test_a_corrected_score_reaches_the_next_build(tmp_path, ws):
     assert vitmem.status(ws).built and vitmem.build(ws).manifest.mem.tolist() == [0.25, 0.25]
 
 
+def test_a_table_that_is_put_to_another_use_changes_no_scores(run, tmp_path, ws):
+    table, scores = tmp_path / "scores.csv", {"a": 0.25, "b": 0.5}
+    for _ in range(2):
+        for seed, (name, score) in enumerate(scores.items()):
+            drawing(seed).save(draw(tmp_path / name, []) / "0.jpg")
+            table.write_text(f"file,mem\n0.jpg,{score}\n")
+            vitmem.ingest("folder", tmp_path / name, ws, scores=table)
+        assert vitmem.build(ws).manifest.mem.tolist() == [0.25, 0.5]
+    vitmem.predict(tmp_path / "b", run, out=table)
+    assert vitmem.build(ws).manifest.mem.tolist() == [0.25, 0.5]
+
+
+def test_a_table_that_sources_share_corrects_them_all(tmp_path, ws):
+    (table := tmp_path / "scores.csv").write_text("file,mem\n0.jpg,0.1\n1.jpg,0.2\n")
+    for seed in range(2):
+        vitmem.ingest("folder", draw(tmp_path / f"set{seed}", [seed]), ws, scores=table)
+    table.write_text("file,mem\n0.jpg,0.3\n1.jpg,0.4\n")
+    vitmem.ingest("folder", tmp_path / "set0", ws, scores=table)
+    assert vitmem.build(ws).manifest.mem.tolist() == [0.3, 0.4]
+
+
 def test_a_read_only_source_stays_untouched(tmp_path, ws):
     folder = draw(tmp_path / "photos", range(3))
     for path in [*folder.iterdir(), folder]:

@@ -14,17 +14,10 @@ def say_step(workspace: Path, step: str) -> None:
     from vitmem_data.workspace import Workspace
 
     missing = workspace / "missing.csv"
-    partial = missing.exists() and missing.read_bytes().count(b"\n") > 1
+    skipping = ["--skip-missing"] if missing.exists() and missing.read_bytes().count(b"\n") > 1 else []
     arguments: dict[str, list[object]] = {
         "ingest": ["KIND", "PATH"],
         "build": ["--published"] * holds_published(Workspace(workspace)),
-        "train": [
-            workspace / "splits" / "train.csv",
-            "--preset",
-            "quick",
-            "--out",
-            "run",
-            *["--skip-missing"] * partial,
-        ],
+        "train": [workspace / "splits" / "train.csv", "--preset", "quick", "--out", "run", *skipping],
     }
     say_next(step, *arguments.get(step, []), "-w", workspace)

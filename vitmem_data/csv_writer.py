@@ -2,8 +2,10 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TextIO
 
 from vitmem_data.errors import VitmemError
@@ -38,3 +40,8 @@ def write_csv(path: StrPath | TextIO, columns: Sequence[str], rows: Iterable[Ite
         writer = csv.writer(path, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(guarded(columns, row) for row in rows)
+
+
+def holds_predictions(path: StrPath) -> bool:
+    """Whether `predict` wrote all that is in it. Measured scores share its header, but not its seven decimals."""
+    return bool(re.fullmatch(rb"(file,mem\n(?:.*,(?:\d\.\d{7})?\n)*+)?", Path(path).read_bytes()))

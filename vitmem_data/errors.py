@@ -1,5 +1,6 @@
-"""The errors that users are meant to read."""
+"""The errors and remarks that users are meant to read."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -15,6 +16,11 @@ class UnreadableImageError(VitmemError):
 
     def __str__(self) -> str:
         return f"{self.image}: {self.reason}. Replace the file or leave it out."
+
+
+def mention(event: str) -> None:
+    """Tell the user of something that they didn't ask for."""
+    print(event, file=sys.stderr)
 
 
 def some(names: Iterable[object], most: int = 3) -> str:

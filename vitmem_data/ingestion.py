@@ -7,11 +7,10 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Literal, get_args
 
-from vitmem_data.errors import VitmemError, some
+from vitmem_data.errors import VitmemError, mention, some
 from vitmem_data.files import StrPath, is_image, list_files
 from vitmem_data.names import base_name, folded
 from vitmem_data.origins import remember_origin
-from vitmem_data.parallel import mention
 from vitmem_data.sources.download import Download, Row
 from vitmem_data.workspace import Workspace, save_setting
 

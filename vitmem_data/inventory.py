@@ -1,16 +1,17 @@
 """Bringing a workspace's record of its files up to date with the disk."""
 
 import os
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from vitmem_data.csv_writer import write_csv
-from vitmem_data.errors import VitmemError, some
+from vitmem_data.errors import VitmemError, mention, some
 from vitmem_data.files import is_image, sha256, stamp
 from vitmem_data.ingestion import Kind, folder_rows, ingest, store
 from vitmem_data.origins import edited_origins
-from vitmem_data.parallel import in_batches, mention
+from vitmem_data.parallel import in_batches
 from vitmem_data.sources.download import Download
 from vitmem_data.workspace import Entry, Workspace
 
@@ -41,7 +42,7 @@ def _refresh(ws: Workspace, name: str, kind: Kind, root: Path, edited: dict[str,
     if not root.is_dir() and ws.paths(name):
         raise VitmemError(
             f"{root}, the folder of {name}, is gone. Point to its new place with `vitmem ingest {kind} PATH -w "
-            f"{ws.folder}`, or forget it with `vitmem remove {name} -w {ws.folder}`."
+            f"{ws.folder}`, or forget it with `vitmem remove {shlex.quote(name)} -w {ws.folder}`."
         )
     if edited:
         before = ws.setting("sources changed")

@@ -24,11 +24,6 @@ def progress(label: str | None, total: int, initial: int = 0) -> Any:
     return tqdm(desc=label, total=total, initial=initial, unit="", delay=1, mininterval=interval, disable=not label)
 
 
-def mention(event: str) -> None:
-    """Tell the user of something that they didn't ask for, where the progress bars go."""
-    tqdm.write(event, sys.stderr)
-
-
 def chunks(items: Items, size: int) -> list[Items]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 

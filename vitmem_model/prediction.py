@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,9 +13,9 @@ from torch import Tensor
 
 from vitmem_data.batches import Work, in_order, map_batches, readable, resumable
 from vitmem_data.cache import open_cache
-from vitmem_data.csv_writer import write_csv
+from vitmem_data.csv_writer import holds_predictions, write_csv
 from vitmem_data.device import Precision
-from vitmem_data.errors import UnreadableImageError, VitmemError
+from vitmem_data.errors import UnreadableImageError, VitmemError, mention
 from vitmem_data.files import (
     StrPath,
     fingerprint,
@@ -28,16 +27,12 @@ from vitmem_data.files import (
     stamp,
     write_bytes,
 )
-from vitmem_data.parallel import mention
 from vitmem_model.checkpoints import load_network, weights_file
 from vitmem_model.inference import Picture, Runner, batch_size
 from vitmem_model.model import Network
 
 if TYPE_CHECKING:
     import pandas as pd
-
-# Measured scores come under the same header, and can't be computed again. They hardly ever all have seven decimals.
-PREDICTIONS = re.compile(rb"(file,mem\n(?:.*,(?:\d\.\d{7})?\n)*+)?")
 
 
 def image_files(paths: StrPath | Iterable[StrPath]) -> list[str]:
@@ -129,8 +124,8 @@ class ViTMem:
                 if isinstance(score, UnreadableImageError):
                     skipped.append(score)
                 yield file, f"{score:.7f}" if isinstance(score, float) else None
-            if isinstance(out, Path) and out.is_file() and not PREDICTIONS.fullmatch(content := out.read_bytes()):
-                write_bytes(kept := out.with_stem(f"{out.stem}.replaced-{sha256(out)[:6]}"), content)
+            if isinstance(out, Path) and out.is_file() and not holds_predictions(out):
+                write_bytes(kept := out.with_stem(f"{out.stem}.replaced-{sha256(out)[:6]}"), out.read_bytes())
                 mention(f"{out} held something other than predictions, which is now in {kept}.")
 
         write_csv(out, ["file", "mem"], rows())

@@ -19,7 +19,7 @@ from vitmem_data.finder.neighbours import Neighbours, recalled
 from vitmem_data.finder.views import DIMENSIONS, VECTOR_LENGTH, VIEWS
 from vitmem_data.parallel import chunks, in_batches
 
-EXACT_UP_TO = 20_000  # images against as many; there, exact search costs a third as much as describing them
+EXACT_UP_TO = 20_000  # images against as many; there, exact search costs half as much as describing them
 BLOCK = 4096  # queries that are searched, and saved, together
 SHORTLIST = 8  # views for each neighbour that is asked for are ranked by their exact products
 
