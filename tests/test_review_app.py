@@ -237,10 +237,10 @@ def test_an_imported_verdict_may_pair_any_two_images(workspace):
 
 def test_keys_work_right_after_typing_a_name(serve, workspace):
     page = serve(workspace)
-    shown(page)
+    first, _ = shown(page)
     page.get_by_label("Reviewer").fill("second")
     page.keyboard.press("Enter")
-    page.wait_for_url("**reviewer=second")
+    expect(page.locator(f".pair[data-pair*='{first}']")).to_have_count(0)  # that pair stays with the first reviewer
     press(page, "d")
     assert [entry.reviewer for entry in read_log(workspace)] == ["second"]
 
