@@ -84,7 +84,7 @@ def test_python_calls_take_paths_as_people_type_them(run, tmp_path, monkeypatch)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     assert vitmem.dedup("~/ws", "~/photos").images == 3
-    vitmem.build("~/ws")
+    assert command("build", "--workspace=~/ws").returncode == command("status", "--workspace=~/ws").returncode == 0
     vitmem.export("~/ws", out="~/corpus")
     model = vitmem.ViTMem(run)
     model.to_csv("~/photos", "~/predicted.csv")

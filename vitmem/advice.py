@@ -3,6 +3,8 @@
 import shlex
 from pathlib import Path
 
+from vitmem_data.files import given_path
+
 
 def say_next(*words: object) -> None:
     print("Next: vitmem", shlex.join(map(str, words)))
@@ -13,11 +15,12 @@ def say_step(workspace: Path, step: str) -> None:
     from vitmem_data.status import holds_published
     from vitmem_data.workspace import Workspace
 
-    missing = workspace / "missing.csv"
+    ws = Workspace(given_path(workspace))
+    missing = ws.folder / "missing.csv"
     skipping = ["--skip-missing"] if missing.exists() and missing.read_bytes().count(b"\n") > 1 else []
     arguments: dict[str, list[object]] = {
         "ingest": ["KIND", "PATH"],
-        "build": ["--published"] * holds_published(Workspace(workspace)),
+        "build": ["--published"] * holds_published(ws),
         "train": [workspace / "splits" / "train.csv", "--preset", "quick", "--out", "run", *skipping],
     }
     say_next(step, *arguments.get(step, []), "-w", workspace)
