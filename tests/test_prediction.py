@@ -170,3 +170,7 @@ def test_predictions_replace_only_predictions(run, tmp_path):
         vitmem.predict(folder, run, out=tmp_path / "scores.xlsx")
     with pytest.raises(VitmemError, match="Check the order"):
         vitmem.evaluate(out, run, images=folder)
+
+
+def test_a_run_folder_may_be_named_after_its_table(run, tmp_path):
+    assert ViTMem(shutil.copytree(run, tmp_path / "train.csv")).weights == tmp_path / "train.csv/model.safetensors"

@@ -41,8 +41,6 @@ def weights_file(model: StrPath | None) -> Path:
     if model is None or (str(model) == RELEASED and not Path(model).exists()):
         return _released()
     path = Path(given_path(model))
-    if path.suffix.lower() in TABLES:
-        raise VitmemError(f"{path} is a table, where a model belongs. Check the order of the arguments.")
     if path.is_dir() or path.name == "model.safetensors":
         run = path if path.is_dir() else path.parent
         if not (run / "model.json").exists():
@@ -50,6 +48,8 @@ def weights_file(model: StrPath | None) -> Path:
                 f"{run} has no model.json. Name a run folder; if its training was cut short, run vitmem train again."
             )
         return run / "model.safetensors"
+    if path.suffix.lower() in TABLES:
+        raise VitmemError(f"{path} is a table, where a model belongs. Check the order of the arguments.")
     if not path.exists():
         raise VitmemError(
             f"{path} doesn't exist. Name a run folder, a .pth file, or `{RELEASED}` for the authors' weights."
