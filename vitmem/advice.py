@@ -3,8 +3,6 @@
 import shlex
 from pathlib import Path
 
-from vitmem_data.files import given_path
-
 
 def say_next(*words: object) -> None:
     print("Next: vitmem", shlex.join(map(str, words)))
@@ -12,6 +10,7 @@ def say_next(*words: object) -> None:
 
 def say_step(workspace: Path, step: str) -> None:
     """The command for one of `Status.next_step`'s steps."""
+    from vitmem_data.files import given_path
     from vitmem_data.status import holds_published
     from vitmem_data.workspace import Workspace
 

@@ -1,4 +1,4 @@
-"""Where the work stands. It reads the database alone, so that it answers at once."""
+"""Where the work stands. It opens no image, so that it answers at once."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass

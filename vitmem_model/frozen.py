@@ -32,10 +32,8 @@ def features_of(rows: pd.DataFrame, network: Network, precision: Precision, cach
     def setup() -> Work:
         return Runner(deepcopy(network), device, precision).features
 
-    name, size = (
-        fingerprint(network.architecture.backbone, pick_dtype(pick_device(device), precision)),
-        batch_size(device),
-    )
+    name = fingerprint(network.architecture.backbone, pick_dtype(pick_device(device), precision))
+    size = batch_size(device)
     compute = partial(map_batches, setup, size=size, label="Describing images")
     features = np.empty((len(rows), network.head.in_features), np.float16)
     with open_cache(cache / f"features-{name}.sqlite") as saved:
@@ -54,8 +52,9 @@ def fit_head(rows: pd.DataFrame, features: Tensor, seed: int) -> tuple[Head, pd.
     with progress("Fitting the head", folds * len(PENALTIES) + 1) as bar:
         ridge = Ridge(features, scores)
         for held in (fold == number for number in range(folds)):
+            unseen = features[held]
             for place, head in enumerate(ridge.heads(PENALTIES, held)):
-                guesses[place, held] = head(features[held])
+                guesses[place, held] = head(unseen)
                 bar.update()
         log = pd.DataFrame(
             {"penalty": penalty} | measures(scores[tried].numpy(), own[tried].numpy(), "validation_")

@@ -73,10 +73,10 @@ class Finder:
                 description = Description(*result)
                 vectors[place] = np.frombuffer(description.vectors, np.int8).reshape(-1, DIMENSIONS)
                 self.sizes[digest], self.hashes[digest] = (description.width, description.height), description.hash
-        self.digests = [digest for digest in digests if digest in self.sizes]
-        for row, place in enumerate(place for place, digest in enumerate(digests) if digest in self.sizes):
+        readable = [place for place, digest in enumerate(digests) if digest in self.sizes]
+        for row, place in enumerate(readable):
             vectors[row] = vectors[place]  # closes the gaps in place: a copy would double the memory
-        self.vectors = vectors[: len(self.digests)]
+        self.digests, self.vectors = [digests[place] for place in readable], vectors[: len(readable)]
 
     def _verify(self, candidates: Iterable[Candidate]) -> None:
         """Check the candidates that have no finding yet."""
