@@ -9,7 +9,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from vitmem import corpus_commands, model_commands
+from vitmem import corpus_commands, experiment_commands, model_commands, review_commands
 from vitmem_data.io.errors import VitmemError, explained
 
 INTERRUPTED = 130
@@ -46,7 +46,9 @@ def demo(out: Annotated[Path, Option(help="The folder to work in.")] = Path("vit
 
 
 app.add_typer(corpus_commands.app)
+app.add_typer(review_commands.app)
 app.add_typer(model_commands.app)
+app.add_typer(experiment_commands.app)
 
 
 def main() -> None:

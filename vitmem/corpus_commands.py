@@ -1,7 +1,5 @@
 """The commands that make a corpus."""
 
-import signal
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -75,29 +73,6 @@ def dedup(
 
 
 @app.command()
-def review(
-    workspace: options.Workspace,
-    port: Annotated[int | None, Option(help="By default the first free one from 8501.")] = None,
-    host: Annotated[str, Option(help="Beyond loopback, the app asks for a token.")] = "127.0.0.1",
-    reviewer: Annotated[str | None, Option(help="The name stored with verdicts. By default your login.")] = None,
-    browser: Annotated[bool, Option(help="Open the app, when run in a terminal.")] = True,
-) -> None:
-    """Judge doubtful pairs in a browser."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as on Ctrl+C, so that pairs.csv gets written
-    vitmem.review(workspace, host=host, port=port, reviewer=reviewer, browser=browser and sys.stdout.isatty())
-
-
-@app.command()
-def verdicts(action: Literal["export", "import"], file: Path, workspace: options.Workspace) -> None:
-    """Export or import verdicts as CSV."""
-    if action == "export":
-        print(f"Wrote {vitmem.export_verdicts(workspace, file):,} entries to {file}")
-    else:
-        added, waiting = vitmem.import_verdicts(workspace, file)
-        print(f"Imported {added:,} new entries. {waiting:,} are about images that {workspace} doesn't have yet.")
-
-
-@app.command()
 def status(workspace: options.Workspace) -> None:
     """Show where the work stands, and the next command."""
     now = vitmem.status(workspace)
@@ -153,15 +128,6 @@ def build(
     print(*built.notes, f"Report: {workspace / 'report.html'}", sep="\n")
     if built.manifest.mem.notna().any():
         say_step(workspace, "train")
-
-
-@app.command()
-def export(workspace: options.Workspace, out: Annotated[Path, Option(help="The folder to write.")]) -> None:
-    """Write the corpus with its images for Hugging Face datasets."""
-    lacking = vitmem.export(workspace, out)
-    print(f"Load it with datasets.load_dataset({str(out)!r})")
-    if lacking:
-        print(f"No image for {counted(lacking, 'row')}")
 
 
 @app.command()
