@@ -1,40 +1,68 @@
 """People's verdicts: a log that only grows, keyed by image content."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 from vitmem_data.io.errors import VitmemError
+from vitmem_data.io.files import short_hash
 from vitmem_data.workspace import Workspace
-from vitmem_data.workspace.records import Key, LogEntry, key_of
+from vitmem_data.workspace.records import Key, LogEntry, Reviewer, key_of
 
 Verdict = Literal["duplicate", "same_scene", "different"]
+VERDICTS = get_args(Verdict)
+
+
+def reviewer_id(origin: str) -> str:
+    """The letter stops a spreadsheet from seeing a number, as it does in an action's name."""
+    return f"r{short_hash(origin)}"
+
+
+def new_entry(
+    reviewer: Reviewer, action: str, key: Key, verdict: str, keep: str = "", settles: bool = False
+) -> LogEntry:
+    """It gets its time when it is stored."""
+    if verdict not in VERDICTS:
+        raise VitmemError(f"{verdict} is no verdict. Use one of {', '.join(VERDICTS)}.")
+    return LogEntry("", reviewer.name, verdict, *key, keep, settles, action, reviewer.id)
 
 
 def record(
     ws: Workspace, verdicts: Iterable[tuple[str, str, Verdict]], reviewer: str, *, keep: str = "", settles: bool = False
 ) -> None:
-    """Store verdicts on pairs of digests as one action. They are on disk when this returns."""
-    action = f"v{uuid.uuid4().hex[:15]}"  # the letter stops a spreadsheet from seeing a number
-    entries = [LogEntry("", reviewer, verdict, *key_of(a, b), keep, settles, action) for a, b, verdict in verdicts]
-    if wrong := {entry.verdict for entry in entries} - {*get_args(Verdict)}:
-        raise VitmemError(f"{wrong.pop()} is no verdict. Use one of {', '.join(get_args(Verdict))}.")
-    ws.verdicts.append(entries)
+    """Store a script's verdicts on pairs of digests as one action. Here, a name is one reviewer."""
+    person, action = Reviewer(reviewer, reviewer_id(reviewer)), f"v{uuid.uuid4().hex[:15]}"
+    ws.verdicts.append([new_entry(person, action, key_of(a, b), verdict, keep, settles) for a, b, verdict in verdicts])
 
 
 def undo(ws: Workspace, reviewer: str) -> list[Key]:
-    """Cancel the reviewer's last action, and give its pairs."""
-    return [(entry.a, entry.b) for entry in ws.verdicts.undo_last(reviewer)]
+    """Cancel the last action that `record` stored under this name, and give its pairs."""
+    entries = last_action(ws.verdicts.log(), reviewer_id(reviewer))
+    ws.verdicts.append(cancelling(entries))
+    return [entry.key for entry in entries]
+
+
+def cancelling(entries: Iterable[LogEntry]) -> list[LogEntry]:
+    return [entry._replace(verdict="undo") for entry in entries]
+
+
+def not_undone(log: Sequence[LogEntry]) -> list[LogEntry]:
+    undone = {(entry.action, entry.a, entry.b) for entry in log if entry.verdict == "undo"}
+    return [entry for entry in log if (entry.action, entry.a, entry.b) not in undone]
+
+
+def last_action(log: Iterable[LogEntry], reviewer_id: str) -> list[LogEntry]:
+    """The entries of the last action that the reviewer hasn't undone."""
+    own = not_undone([entry for entry in log if entry.reviewer_id == reviewer_id])
+    last = own[-1].action if own else None
+    return [entry for entry in own if entry.action == last]
 
 
 def standing(log: Iterable[LogEntry]) -> dict[Key, dict[str, LogEntry]]:
-    """Each reviewer's present verdict on each pair, the latest last."""
-    log = sorted(log)
-    undone = {entry.action for entry in log if entry.verdict == "undo"}
+    """Each reviewer's present verdict on each pair, by their id, the latest last."""
     verdicts: dict[Key, dict[str, LogEntry]] = {}
-    for entry in log:
-        if entry.action not in undone:
-            others = {} if entry.settles else verdicts.get((entry.a, entry.b), {})
-            others.pop(entry.reviewer, None)
-            verdicts[entry.a, entry.b] = others | {entry.reviewer: entry}
+    for entry in not_undone(sorted(log)):
+        others = {} if entry.settles else verdicts.get(entry.key, {})
+        others.pop(entry.reviewer_id, None)
+        verdicts[entry.key] = others | {entry.reviewer_id: entry}
     return verdicts

@@ -6,7 +6,7 @@ from itertools import combinations, product
 from pathlib import Path
 
 from vitmem_data.io.csv_writer import write_csv
-from vitmem_data.io.errors import VitmemError, mention
+from vitmem_data.io.errors import VitmemError, explained, mention
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.sources.inventory import distinct_files
 from vitmem_data.verdicts.decisions import Decisions
@@ -31,13 +31,13 @@ def write_pairs(outputs: Outputs, ws: Workspace, decisions: Decisions, files: di
 
 
 def update_pairs(ws: Workspace) -> None:
-    """After new verdicts. They are stored already, so a pairs.csv that the user has edited is no error."""
-    with ws.exclusive():
-        try:
-            with pair_outputs(ws) as outputs:
-                write_pairs(outputs, ws, Decisions.of(ws), distinct_files(ws.sources.paired_entries())[0])
-        except VitmemError as error:
-            mention(f"The verdicts are saved, but pairs.csv doesn't show them: {error}")
+    """After new verdicts. They are stored already, so a pairs.csv that can't be written is no error."""
+    try:
+        with ws.exclusive(), pair_outputs(ws) as outputs:
+            write_pairs(outputs, ws, Decisions.of(ws), distinct_files(ws.sources.paired_entries())[0])
+    except (VitmemError, OSError) as error:
+        cause = explained(error) if isinstance(error, OSError) else error
+        mention(f"The verdicts are saved, but pairs.csv doesn't show them: {cause}")
 
 
 def _file_pairs(decisions: Decisions, files: dict[str, list[Entry]]) -> Iterator[tuple[Entry, Entry, Pair]]:

@@ -11,6 +11,7 @@ from vitmem_data.workspace.build_store import BuildStore
 from vitmem_data.workspace.database import Database
 from vitmem_data.workspace.pair_store import PairStore
 from vitmem_data.workspace.side_store import SideStore
+from vitmem_data.workspace.skip_store import SkipStore
 from vitmem_data.workspace.source_store import SourceStore
 from vitmem_data.workspace.verdict_store import VerdictStore
 
@@ -38,6 +39,7 @@ class Workspace:
         self.sources = SourceStore(database, self.folder)
         self.pairs = PairStore(database)
         self.verdicts = VerdictStore(database)
+        self.skips = SkipStore(database)
         self.sides = SideStore(database)
         self.builds = BuildStore(database, self.folder)
 

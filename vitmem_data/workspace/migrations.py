@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
-from vitmem_data.io.files import digest_of, stamp
+from vitmem_data.io.files import digest_of, short_hash, stamp
 from vitmem_data.io.ownership import Records
 
 
@@ -110,4 +110,25 @@ def _adopt_outputs(folder: Path, searched: bool, built: bool) -> None:
         records.adopt_unverified(folder / name, command)
 
 
-MIGRATIONS = [create, join_by_content]
+def tell_reviewers_apart(db: sqlite3.Connection) -> None:
+    """A reviewer was a name. Each now gets an id from their first action, which every copy of the log agrees on."""
+    _run(
+        db,
+        """
+        ALTER TABLE verdicts ADD COLUMN reviewer_id TEXT NOT NULL DEFAULT '';
+        CREATE INDEX verdicts_by_time ON verdicts (time);
+        CREATE TABLE skips (
+            reviewer_id TEXT NOT NULL, action TEXT NOT NULL, a TEXT NOT NULL, b TEXT NOT NULL,
+            status TEXT NOT NULL, log_length INTEGER NOT NULL,
+            UNIQUE (reviewer_id, action, a, b)
+        )
+        """,
+    )
+    first_actions = dict(db.execute("SELECT reviewer, action FROM verdicts ORDER BY time DESC, action DESC"))
+    db.executemany(
+        "UPDATE verdicts SET reviewer_id = ? WHERE reviewer = ?",
+        [(f"r{short_hash(action)}", name) for name, action in first_actions.items()],
+    )
+
+
+MIGRATIONS = [create, join_by_content, tell_reviewers_apart]

@@ -106,15 +106,42 @@ class Search(NamedTuple):
     problems: dict[str, str]
 
 
+class Reviewer(NamedTuple):
+    """One person. Two may have the same name, and a spreadsheet may garble one, so the `id` tells them apart."""
+
+    name: str
+    id: str
+
+
 class LogEntry(NamedTuple):
     time: str
     reviewer: str
-    verdict: str  # or "undo", which cancels the entries of its action
+    verdict: str  # or "undo", which cancels its action's entry on this pair
     a: str
     b: str
     keep: str  # the digest of the copy that the reviewer wants to survive, if they chose
     settles: int  # whether it replaces the other reviewers' earlier verdicts too
     action: str  # shared by the entries that one key press or click made
+    reviewer_id: str = ""
+
+    @property
+    def key(self) -> Key:
+        return self.a, self.b
+
+
+class Skip(NamedTuple):
+    """A pair that a reviewer has put off. It says nothing about the images, so it is no part of the log."""
+
+    reviewer_id: str
+    action: str
+    a: str
+    b: str
+    status: str  # that the pair had. With another, it is a new question
+    log_length: int  # at the time, which places the skip among the verdicts
+
+    @property
+    def key(self) -> Key:
+        return self.a, self.b
 
 
 class Recipe(NamedTuple):
