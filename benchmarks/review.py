@@ -58,7 +58,7 @@ with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
                 "Grid": ".grid-view[data-ready]",
                 "Groups": ".groups-view[data-ready]",
                 "Disputes": "text=No reviewers",
-                "Files": "text=Build the manifest",
+                "Files": "text=Copies so far",
             }
             for view, drawn in views.items():
                 start = time.perf_counter()

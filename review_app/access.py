@@ -9,8 +9,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 FORM = """<!doctype html><title>ViTMem review</title><body style="font: 16px system-ui; margin: 4rem">
-<form><label>Enter the token that <code>vitmem review</code> printed:
+{complaint}<form><label>Enter the token that <code>vitmem review</code> printed:
 <input name="token" type="password" autofocus></label> <button>Open</button></form>"""
+WRONG_TOKEN = """<p role="alert" style="color: #c22">That token is wrong.
+Each start of <code>vitmem review</code> prints a new one.</p>"""
 
 
 def is_loopback(host: str | None) -> bool:
@@ -41,7 +43,10 @@ class Gate:
             entry = RedirectResponse("./", 303)
             entry.set_cookie(self.cookie, self.token, httponly=True)
             return entry
-        return None if self._is_token(request.cookies.get(self.cookie, "")) else HTMLResponse(FORM, 401)
+        if self._is_token(request.cookies.get(self.cookie, "")):
+            return None
+        has_tried = "token" in request.query_params or self.cookie in request.cookies
+        return HTMLResponse(FORM.format(complaint=WRONG_TOKEN if has_tried else ""), 401)
 
     def _is_token(self, offered: str) -> bool:
-        return secrets.compare_digest(offered.encode(), str(self.token).encode())
+        return secrets.compare_digest(offered.strip().encode(), str(self.token).encode())

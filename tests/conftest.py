@@ -1,5 +1,6 @@
 import io
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -106,3 +107,31 @@ def unprivileged(*words, **options):
     """A command that file permissions bind, as they don't bind root."""
     dropped = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
     return subprocess.run([*dropped, *COMMAND, *map(str, words)], capture_output=True, text=True, **options)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+        if not program and not Path(playwright.chromium.executable_path).exists():
+            pytest.skip("needs Chromium: install it, or run `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="session")
+def collections(tmp_path_factory):
+    from browsing import searched
+
+    return cache(lambda name: searched(tmp_path_factory.mktemp(name), name))
+
+
+@pytest.fixture
+def lab(request, browser, collections, tmp_path):
+    """The review app on a copy of a collection: "few", unless the test is parametrized with another."""
+    from browsing import Lab
+
+    with closing(Lab(browser, shutil.copytree(collections(getattr(request, "param", "few")), tmp_path / "lab"))) as lab:
+        yield lab
+    assert not lab.script_errors

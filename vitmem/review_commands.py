@@ -18,7 +18,7 @@ def review(
     workspace: options.Workspace,
     port: Annotated[int | None, Option(help="By default the first free one from 8501.")] = None,
     host: Annotated[str, Option(help="Beyond loopback, the app asks for a token.")] = "127.0.0.1",
-    reviewer: Annotated[str | None, Option(help="The name stored with verdicts. By default your login.")] = None,
+    reviewer: Annotated[str | None, Option(help="The name that the app suggests. By default your login.")] = None,
     browser: Annotated[bool, Option(help="Open the app, when run in a terminal.")] = True,
 ) -> None:
     """Judge doubtful pairs in a browser."""

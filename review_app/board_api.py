@@ -1,0 +1,63 @@
+"""The board's requests. They bypass Streamlit, whose reruns are too slow for a key and drop what they interrupt."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from review_app.actions import Action, Judging, Mark, Skipping, TakingOut, Undoing
+from review_app.groups import ShownGroup
+from review_app.queue import ReviewQueue
+from review_app.screens import Place
+from review_app.state import Filters
+from vitmem_data.io.errors import VitmemError
+from vitmem_data.workspace.records import Reviewer, key_of
+
+SCRIPTS = {path.name: path.read_bytes() for path in Path(__file__).with_name("browser").glob("*.js")}
+
+
+def send_script(request: Request) -> Response:
+    if script := SCRIPTS.get(request.path_params["name"]):
+        return Response(script, media_type="text/javascript", headers={"Cache-Control": "no-cache"})
+    return PlainTextResponse("There is no such script.", 404)
+
+
+async def answer(queue: ReviewQueue, request: Request) -> Response:
+    """To a look, an action, or a tab's word that it is still there."""
+    try:
+        sent = await request.json()
+        place, action = _place(sent["place"]), _action(sent["action"]) if sent.get("action") else None
+    except (ValueError, LookupError, TypeError):
+        return PlainTextResponse("This page doesn't fit the running version of the app. Reload it.", 400)
+    try:
+        if action:
+            reply: object = await run_in_threadpool(queue.act, place, action)
+        else:
+            reply = await run_in_threadpool(queue.hold if sent.get("holding") else queue.look, place)
+    except VitmemError as error:
+        return PlainTextResponse(str(error), 503)
+    return Response(json.dumps(reply, default=vars), media_type="application/json")
+
+
+def _place(sent: dict[str, Any]) -> Place:
+    reviewer, filters = Reviewer(**sent["reviewer"]), sent["filters"]
+    if not (reviewer.name and reviewer.id):
+        raise ValueError("nobody")
+    records: dict[str, Any] = {
+        "reviewer": reviewer,
+        "filters": Filters(filters["status"], tuple(filters["sources"]), tuple(filters["scores"])),
+        "opened": [key_of(*key) for key in sent["opened"]],
+        "showing": [key_of(*key) for key in sent["showing"]],
+        "groups": [ShownGroup(**group) for group in sent["groups"]],
+    }
+    return Place(**sent | records)
+
+
+def _action(sent: dict[str, Any]) -> Action:
+    kind = {"judge": Judging, "take_out": TakingOut, "skip": Skipping, "undo": Undoing}[sent.pop("kind")]
+    if "marks" in sent:
+        sent["marks"] = [Mark(**mark | {"key": key_of(*mark["key"])}) for mark in sent["marks"]]
+    return kind(**sent)

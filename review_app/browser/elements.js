@@ -1,0 +1,60 @@
+// The pieces that every view is made of. Names only ever become text nodes.
+
+export const VERDICTS = { duplicate: "Duplicate", same_scene: "Same scene", different: "Different" };
+const SHAPES = ["svg", "polygon"];
+
+export function el(tag, attributes = {}, ...children) {
+  const node = SHAPES.includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== undefined) node.setAttribute(name, value);
+  }
+  return fill(node, children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return node;
+}
+
+// The second click of a double click would land on whatever has been drawn since the first.
+export function button(label, key, act, attributes = {}) {
+  const onclick = (event) => {
+    if (event.detail) event.currentTarget.blur();
+    if (event.detail <= 1 || "data-repeats" in attributes) act();
+  };
+  return el("button", { ...attributes, "data-key": key.toLowerCase(), onclick }, label, key && el("kbd", {}, key));
+}
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");
+export const shortName = (image) => image.file.split("/").pop();
+export const address = (digest, size) => `images/${size}/${digest}`;
+export const isShown = (picture) => picture.complete && picture.naturalWidth > 0;
+
+// The letter stops a spreadsheet from seeing a number.
+export function newId(letter) {
+  const bytes = crypto.getRandomValues(new Uint8Array(8));
+  return letter + Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export function picture(image, size, attributes = {}) {
+  const onerror = ({ target }) => target.replaceWith(el("p", { class: "missing" },
+    `Can't show ${image.file}. If it has moved or changed, ingest its folder again, then reload.`));
+  return el("img", { ...attributes, src: address(image.digest, size), alt: image.file, draggable: false, onerror });
+}
+
+export function facts(image) {
+  const score = image.mem === null ? "no score" : `mem ${image.mem.toFixed(2)}`;
+  return joined(image.width && `${image.width}×${image.height}`, score, image.identical && `${image.identical} identical`);
+}
+
+export function history(pair, reviewer) {
+  const said = pair.verdicts.map((entry) =>
+    `${entry.reviewer}${entry.reviewer_id === reviewer.id ? " (you)" : ""}: ${VERDICTS[entry.verdict].toLowerCase()}`);
+  if (pair.status === "disputed") return joined("Disputed", said);
+  if (pair.is_implied) return `${VERDICTS[pair.status]}, as other verdicts imply`;
+  return joined(said) || (pair.status === "duplicate" ? "Accepted automatically" : "");
+}
+
+export const days = (pair) => pair.verdicts.map((entry) => `${entry.reviewer}: ${entry.time.slice(0, 10)}`).join("\n");
