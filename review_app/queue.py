@@ -70,7 +70,8 @@ class ReviewQueue:
                 if outcome.is_refused:
                     stays = place.opened if isinstance(action, Undoing) else place.showing
                     return self._reply(state, replace(place, opened=stays), outcome)
-                self._write_pairs_soon(1.5 + len(state.pairs) / PAIRS_PER_SECOND_OF_PAUSE)
+                if self.ws.is_writable:
+                    self._write_pairs_soon(1.5 + len(state.pairs) / PAIRS_PER_SECOND_OF_PAUSE)
                 outcome = replace(outcome, notice=outcome.notice + consequences(state, action))
                 return self._reply(state, replace(place, opened=()), outcome)
 
@@ -106,7 +107,7 @@ class ReviewQueue:
             screen=screen,
             progress=progress(state),
             undoable=Undoable(last.id, last.kind, last.description) if last else None,
-            namesakes=[] if last or reviewer.id in state.names else _namesakes(state, reviewer),
+            namesakes=[] if reviewer.id in state.names else _namesakes(state, reviewer),
             source_pairs=state.source_pairs,
         )
 

@@ -71,7 +71,7 @@ def pairs_screen(
 ) -> PairsScreen:
     """The front of the queue, after any pairs that were opened or that an undo `returned`."""
     status, size = place.filters.status, PAGE[place.view]
-    since = len(state.log) if place.since is None else place.since
+    since = len(state.log) if place.since is None else min(place.since, len(state.log))
     ordered, listed = state.matching(place.filters)
     passed = listed & _judged_since(state, place.reviewer, since) if status in JUDGED else set()
     taken = listed & elsewhere if status in SHARED_OUT else set()

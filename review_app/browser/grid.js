@@ -40,7 +40,8 @@ export function gridView(board, screen) {
   const rest = Object.entries(VERDICTS).map(([verdict, label]) =>
     button(label, "", () => mark(markable().filter((pair) => !verdictOf(pair)), verdict), { "aria-label": `Mark the rest as ${label.toLowerCase()}` }));
   return [
-    el("div", { class: "rest" }, `${screen.left.toLocaleString("en")} in this queue.`, board.settles && " Your verdicts replace theirs.", " Mark the rest as", rest),
+    el("div", { class: "rest" }, `${screen.left.toLocaleString("en")} in this queue.`, board.settles && " Your verdicts replace theirs.",
+      el("span", {}, "Mark the rest as", rest)),
     el("div", { class: "tiles" }, [...tiles.values()].map(({ root }) => root)),
     board.actions(pairs, confirm),
   ];

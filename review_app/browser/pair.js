@@ -45,13 +45,12 @@ export function pairView(board, screen) {
     if (viewer.isShown && viewer.isAligned) markDifferences(pair, viewer, differences);
     board.preloaded = screen.upcoming.flat().map((digest) => Object.assign(new Image(), { src: address(digest, "large") }));
   };
-  const evidence = joined(`Score ${pair.score.toFixed(2)}`,
+  const evidence = joined(`${screen.left.toLocaleString("en")} in this queue`, `Score ${pair.score.toFixed(2)}`,
     viewer.isAligned && `B covers ${Math.round(100 * pair.overlap)}% of A`,
-    pair.similarity !== null && `similarity ${pair.similarity.toFixed(2)}, hash distance ${pair.hash_distance}`,
-    `${screen.left.toLocaleString("en")} in this queue`);
+    pair.similarity !== null && `similarity ${pair.similarity.toFixed(2)}, hash distance ${pair.hash_distance}`);
   return [
     el("h2", { title: pair.relation }, pair.relation),
-    el("div", { class: "evidence" }, el("small", {}, differences, evidence), viewButtons(board, viewer)),
+    el("div", { class: "evidence" }, el("small", { title: evidence }, differences, evidence), viewButtons(board, viewer)),
     remarks,
     el("div", { class: "pair", "data-pair": pair.images.map(({ digest }) => digest).join(" ") },
       viewer.panes.map(({ root }, index) => el("figure", { class: "side" }, root, captions[index]))),

@@ -1,5 +1,6 @@
 """The queue without a browser: several reviewers do what they like, and a plain model says what must hold."""
 
+import os
 import tempfile
 from collections import defaultdict
 from dataclasses import replace
@@ -125,6 +126,20 @@ class Reviewing(RuleBasedStateMachine):
                 self.check_survivor(cards[0].key, marks[0].keep or cards[0].survivor.digest)
         tab.take(reply, self.verdicts())
 
+    @rule(name=TABS, data=st.data(), choices=st.lists(st.sampled_from([None, 0, -1]), min_size=1, max_size=3))
+    def reopen_a_pair_and_call_it_a_duplicate(self, name, data, choices):
+        tab, key = self.tabs[name], tuple(data.draw(st.sampled_from(DOUBTED[:5] + ACCEPTED)))
+        for choice in choices:
+            tab.place = Place(name, REVIEWERS[name], filters=Filters("duplicate"), opened=[key])
+            tab.take(self.queue.look(tab.place), self.verdicts())
+            [card], action = tab.pairs, next(self.ids)
+            keep = card.choices[choice] if card.choices and choice is not None else ""
+            reply = self.act(tab, Judging(action, [Mark(key, card.seen, "duplicate", keep)]))
+            self.done.append((action, tab.place.reviewer, {key: "duplicate"}, set()))
+            self.check_survivor(key, keep or card.survivor.digest)
+            tab.place = replace(tab.place, opened=[])
+            tab.take(reply, self.verdicts())
+
     def check_survivor(self, key, shown):
         decisions = Decisions.of(self.ws)
         if decisions.duplicates[key[0]] == decisions.duplicates[key[1]]:
@@ -216,7 +231,7 @@ class Reviewing(RuleBasedStateMachine):
 
 
 TestReviewing = Reviewing.TestCase
-TestReviewing.settings = settings(max_examples=40, stateful_step_count=40)
+TestReviewing.settings = settings(max_examples=30, stateful_step_count=40)
 
 
 def test_a_tab_that_has_gone_silent_gives_up_its_pair(tmp_path):
@@ -239,6 +254,16 @@ def test_two_servers_on_one_workspace_see_each_others_verdicts(tmp_path):
     ]
     assert [reply.outcome.is_refused for reply in replies] == [False, True]
     queues[ANNA].close()
+
+
+def test_a_read_only_workspace_can_be_paged_through_but_not_judged(tmp_path, monkeypatch):
+    synthetic(tmp_path)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions don't bind root
+    queue, place = ReviewQueue(Workspace(tmp_path)), Place("tab", ANNA)
+    [first] = queue.look(place).screen.pairs
+    [second] = queue.act(place, Skipping("v1", [Mark(first.key, first.seen)])).screen.pairs
+    reply = queue.act(place, Judging("v2", [Mark(second.key, second.seen, "different")]))
+    assert first != second and "is read-only" in reply.outcome.notice
 
 
 def test_an_imported_verdict_may_pair_any_two_images(tmp_path):

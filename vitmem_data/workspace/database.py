@@ -66,9 +66,13 @@ class Database:
             raise VitmemError(f"{self.path}: {error}. {mend}") from error
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All of the writes are on disk when the block ends, or none of them."""
-        self.check_writable()
+    def transaction(self, dispensable: bool = False) -> Iterator[sqlite3.Connection]:
+        """All of the writes are on disk when the block ends, or none of them.
+
+        In a read-only folder, `dispensable` ones go to the copy, and last as long as that does.
+        """
+        if not dispensable:
+            self.check_writable()
         with self._connection() as db, db:
             db.execute("PRAGMA cache_size = -100000")  # up to 100 MB: writing by digest touches pages at random
             db.execute("BEGIN IMMEDIATE")

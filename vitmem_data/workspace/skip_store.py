@@ -16,9 +16,9 @@ class SkipStore:
         return list(map(Skip._make, stored))
 
     def add(self, skips: Iterable[Skip]) -> None:
-        with self._database.transaction() as db:
+        with self._database.transaction(dispensable=True) as db:
             db.executemany("INSERT OR IGNORE INTO skips VALUES (?, ?, ?, ?, ?, ?)", skips)
 
     def remove(self, reviewer_id: str, action: str) -> None:
-        with self._database.transaction() as db:
+        with self._database.transaction(dispensable=True) as db:
             db.execute("DELETE FROM skips WHERE reviewer_id = ? AND action = ?", [reviewer_id, action])
