@@ -8,14 +8,14 @@ from operator import attrgetter
 from vitmem_data.io.cells import GivenTable
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import short_hash
-from vitmem_data.io.tables import Table, read_table
+from vitmem_data.io.tables import Table, as_number, read_table
 from vitmem_data.verdicts.log import VERDICTS, reviewer_id
 from vitmem_data.workspace.records import LogEntry, key_of
 from vitmem_data.workspace.verdict_store import time_after, time_stamp
 
 NAME_COLUMNS = ("image_a", "image_b")
 DIGEST = re.compile("[0-9a-f]{64}")
-TRUTH = {"1": 1, "1.0": 1, "true": 1, "0": 0, "0.0": 0, "false": 0, "": 0}
+TRUTH = {"true": "1", "false": "0", "": "0"}
 
 
 def read_exported(path: GivenTable) -> Table:
@@ -47,11 +47,11 @@ def _parsed(cells: LogEntry) -> LogEntry:
         raise ValueError("a and b must be the SHA-256 of two images")
     if keep and not DIGEST.fullmatch(keep):
         raise ValueError("keep must be empty, or the SHA-256 of the image to keep")
-    if settles not in TRUTH:
+    if (number := as_number(TRUTH.get(settles, settles))) not in (0, 1):
         raise ValueError("settles must be 0 or 1")
     time = datetime.fromisoformat(cells.time)
     stamp = time_stamp(time if time.tzinfo else time.replace(tzinfo=UTC))
-    return cells._replace(time=stamp, verdict=verdict, a=a, b=b, keep=keep, settles=TRUTH[settles])
+    return cells._replace(time=stamp, verdict=verdict, a=a, b=b, keep=keep, settles=int(number == 1))
 
 
 def _with_reviewers(entries: list[LogEntry], log: list[LogEntry]) -> list[LogEntry]:

@@ -42,7 +42,7 @@ def test_a_corrected_row_is_named_and_applies_without_its_action(ws, said, meant
     assert vitmem.export_verdicts(ws, path) == 3
 
 
-@pytest.mark.parametrize(("column", "cell"), [("keep", B), ("settles", "1"), ("keep", "B"), ("settles", "yes")])
+@pytest.mark.parametrize(("column", "cell"), [("keep", B), ("settles", "1"), ("keep", "B"), ("settles", "2")])
 def test_no_other_edit_is_dropped_silently(ws, column, cell):
     record(ws, [(A, B, "duplicate")], "first")
     with pytest.raises(VitmemError, match=f"row 2: (its )?{column}"):
