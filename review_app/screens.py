@@ -69,7 +69,10 @@ def progress(state: ReviewState) -> Progress:
 def pairs_screen(
     state: ReviewState, place: Place, skips: list[Skip], elsewhere: set[Key], returned: Sequence[Key] = ()
 ) -> PairsScreen:
-    """The front of the queue, after any pairs that were opened or that an undo `returned`."""
+    """The front of the queue, after any pairs that were opened or that an undo `returned`.
+
+    The pairs that other reviewers have on screen are `elsewhere`.
+    """
     status, size = place.filters.status, PAGE[place.view]
     since = len(state.log) if place.since is None else min(place.since, len(state.log))
     ordered, listed = state.matching(place.filters)
@@ -79,8 +82,8 @@ def pairs_screen(
     skipped = [key for key in own_skips if place.with_taken or key not in taken]
     behind = passed.union(taken, skipped)
 
-    returned = [key for key in returned if place.with_taken or key not in taken]
-    pinned = [key for key in (*place.opened, *returned) if state.status(key)]
+    free = [key for key in returned if place.with_taken or key not in taken]
+    pinned = [key for key in (*place.opened, *free) if state.status(key)]
     waiting = (key for key in chain((key for key in place.showing if key in listed), ordered) if key not in behind)
     asked_for = [
         *(skipped if place.with_skipped else ()),

@@ -40,7 +40,7 @@ class Board {
     Object.assign(this, { goTo, statuses, suggested: reviewer });
     if (this.root.parentNode === parent && page === this.page) return;
     parent.append(this.root);
-    this.reviewer ??= reviewerNamed(this.kept.name ?? lastName(reviewer), reviewer);
+    if (!this.reviewer) this.become(this.kept.suggested === reviewer ? this.kept.name : lastName(reviewer));
     if (page !== this.page) {
       const position = this.kept.page === page ? this.kept.position : { opened: this.opening ?? [] };
       Object.assign(this, { page, position: { ...START, ...position }, opening: null });
@@ -48,7 +48,7 @@ class Board {
       fill(this.content);
       this.say("");
     }
-    this.look();
+    this.look({ groups: [] });
   }
 
   get filters() {
@@ -68,9 +68,14 @@ class Board {
     return { tab: this.tab, reviewer: this.reviewer, view: PAGES[this.page].view, filters: this.filters, ...this.position, ...changes };
   }
 
-  rename(name, id) {
+  // The tab keeps its name, whatever is typed in another.
+  become(name, id) {
     this.reviewer = reviewerNamed(name, this.suggested, id);
-    this.kept.name = this.reviewer?.name;
+    Object.assign(this.kept, { name, suggested: this.suggested });
+  }
+
+  rename(name, id) {
+    this.become(name, id);
     this.startAfresh();
   }
 

@@ -7,7 +7,7 @@ import sys
 
 import pandas as pd
 import pytest
-from browsing import press
+from browsing import notice, press, shown
 from playwright.sync_api import expect
 from starlette.responses import PlainTextResponse
 from starlette.testclient import TestClient
@@ -61,6 +61,14 @@ def test_with_a_token_a_wrong_one_is_named_and_each_browser_is_a_reviewer(lab):
     press(guest, "d")
     press(lab.visit(f"?{lab.query}"), "d")
     assert len({entry.reviewer_id for entry in lab.ws.verdicts.log()}) == 2
+
+    pair = shown(guest)
+    lab.stop()
+    lab.start("--host", "127.1")
+    guest.keyboard.press("f")
+    expect(notice(guest)).to_contain_text("The app has a new token")
+    lab.visit(f"?{lab.query}", beside=guest)
+    assert shown(guest) != pair and lab.said[2:] == [(pair, "different")]
 
 
 def test_the_gate_wants_the_token_or_this_machines_name():
