@@ -1,7 +1,8 @@
-"""The cells of a table, as text: from CSV, a spreadsheet, Parquet or a DataFrame."""
+"""The cells of a table, as text: from CSV, a spreadsheet, Parquet, JSON or a DataFrame."""
 
 import csv
 import io
+import json
 import os
 from collections.abc import Iterator
 from itertools import islice
@@ -21,6 +22,8 @@ Cells = list[list[str]]
 SEPARATORS = ",;\t| "
 LARGEST_FILE = 2 * 10**9
 
+csv.field_size_limit(LARGEST_FILE)  # jsPsych writes whole pages and drawings into cells
+
 
 class Sheet(NamedTuple):
     name: str
@@ -38,7 +41,7 @@ def table_name(table: GivenTable) -> str:
 
 
 def is_text(path: Path) -> bool:
-    return path.suffix.lower() not in (".parquet", *SPREADSHEETS)
+    return path.suffix.lower() not in (".parquet", ".json", *SPREADSHEETS)
 
 
 def check_size(path: Path) -> None:
@@ -61,17 +64,26 @@ def frame_cells(frame: "pd.DataFrame") -> Cells:
 
 
 def read_sheets(path: Path) -> list[Sheet]:
-    """Of a spreadsheet or a Parquet file."""
+    """Of a spreadsheet, or a Parquet or JSON file."""
     import pandas as pd
     from python_calamine import CalamineError
 
     try:
         if path.suffix.lower() == ".parquet":
             return [Sheet(path.name, frame_cells(pd.read_parquet(path)))]
+        if path.suffix.lower() == ".json":
+            return [Sheet(path.name, _record_cells(json.loads(path.read_bytes())))]
         book = pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="calamine")
     except (CalamineError, ValueError) as error:
         raise VitmemError(f"{path} can't be read as a table: {error}. Save it again as CSV or .xlsx.") from error
     return [Sheet(str(name), sheet.to_numpy().tolist()) for name, sheet in book.items()]
+
+
+def _record_cells(records: object) -> Cells:
+    """From a list of objects, as jsPsych saves its data. Any other JSON has no cells."""
+    rows = [row for row in records if isinstance(row, dict)] if isinstance(records, list) else []
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return [names, *([str(row.get(name, "")) for name in names] for row in rows)]
 
 
 def read_lines(path: Path) -> list[str]:
@@ -90,8 +102,9 @@ def first_cells(lines: list[str], separator: str, count: int) -> Cells:
         return []
 
 
-def split_cells(path: Path, lines: list[str], separator: str) -> Cells:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def split_cells(path: Path, lines: list[str], separator: str, is_padded: bool = True) -> Cells:
+    """In a table that `is_padded`, spaces after a separator mean nothing."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded)
     cells: Cells = []
     start = 0
     try:

@@ -7,7 +7,7 @@ Every writer takes a `Draft`. What users see gets its draft from `Outputs`; our 
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NewType
@@ -32,12 +32,14 @@ def new_draft(path: Path) -> Draft:
     return Draft(path.with_name(f"{_prefix(path)}{os.getpid()}{path.suffix}"))
 
 
-def clear_drafts(path: Path, before: float) -> None:
-    """Those that a killed command left."""
-    for other in path.parent.glob(f"{_prefix(path)}*"):
-        with suppress(OSError):
-            if other.stat().st_mtime < before:
-                other.unlink()
+def clear_drafts(paths: Collection[Path], before: float) -> None:
+    """Those that a killed command left. Each folder is listed once, however many of the paths are in it."""
+    starts = {(path.parent, _prefix(path)) for path in paths}
+    for folder in {path.parent for path in paths}:
+        for other in folder.glob(".draft-*"):
+            with suppress(OSError):
+                if (folder, other.name[: len(_prefix(other))]) in starts and other.stat().st_mtime < before:
+                    other.unlink()
 
 
 def _prefix(path: Path) -> str:
@@ -47,14 +49,22 @@ def _prefix(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Draft]:
     """The draft takes the place of `path` once complete."""
-    draft, start = new_draft(path), time.time()
+    start = time.time()
+    with replacing_one_of_many(path) as draft:
+        yield draft
+    clear_drafts([path], start)
+
+
+@contextmanager
+def replacing_one_of_many(path: Path) -> Iterator[Draft]:
+    """As `replacing`, for a caller that then clears the old drafts of all its paths at once."""
+    draft = new_draft(path)
     try:
         with blaming(path):
             yield draft
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    clear_drafts(path, start)
 
 
 def write_text(draft: Draft, text: str) -> None:

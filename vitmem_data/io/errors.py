@@ -4,12 +4,20 @@ import errno
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
 class VitmemError(Exception):
     """A problem that the user can mend. The message names the file, the cause and the mend."""
+
+
+class MissingColumnError(VitmemError):
+    """A table lacks `columns`, by their headers."""
+
+    def __init__(self, message: str, columns: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = columns
 
 
 class UnreadableImageError(VitmemError):

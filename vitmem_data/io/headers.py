@@ -22,6 +22,16 @@ SPELLINGS = {
     "right": ["right", "x2", "xmax"],
     "bottom": ["bottom", "y2", "ymax"],
     "responses": ["responses", "nresp", "observers"],
+    "stimulus": [
+        *("image img picture", "imagefile imagefilename imagename imagepath imgfile imgname imgpath"),
+        *("stimulus stim stimfile", "file filename filepath path"),
+    ],
+    "participant": [
+        *("participant participantid", "subject subjectid subj subjid subid subjectnr"),
+        *("prolificpid prolificid workerid", "pid ppt"),
+    ],
+    "rt": ["rt", "responsetime reactiontime"],
+    "trial": ["trialindex", "trial trialnumber trialnum"],
 }
 HEADER_WITHIN = 30
 HEADLESS = ["file", "mem"]
@@ -75,10 +85,10 @@ class WantedColumns(NamedTuple):
         """R and pandas write the rows' names as a first column, under an empty header or none."""
         if not body:
             return names
-        has_files = bool(self.places(names, "file"))
+        files = self.places(names, "stimulus" if "stimulus" in self.required else "file")
         one_short = all(len(row) == len(names) + 1 and row[-1] for row in body)
-        if has_files:
-            shifted = self.places(names, "file")[0] + 1
+        if files:
+            shifted = files[0] + 1
             # Unquoted decimal commas add a cell too, and then leave a digit where the file's name would be.
             numbered = one_short and all(row[0].isdigit() for row in body)
             return ["", *names] if numbered and len({row[shifted] for row in body} - {"0", "1"}) > 0 else names

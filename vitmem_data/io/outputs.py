@@ -6,6 +6,7 @@ and its earlier results stand until all of the new ones are whole.
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
@@ -35,20 +36,28 @@ class Outputs:
         self._digests: dict[tuple[Path, str], str] = {}
         self._drafts: dict[Path, Draft] = {}
         self._figures: set[Path] = set()
+        self._spared: set[Path] = set()
         self._home = home and _real(home)
         named = [_real(path) for path in paths if path]
-        if twice := [path for path in named if named.count(path) > 1]:
+        if twice := [path for path, count in Counter(named).items() if count > 1]:
             raise VitmemError(f"{twice[0]} would hold two different results. Give each its own name.")
-        self._check(named)
+        self.check(named)
 
     def draft(self, path: StrPath, *, is_figure: bool = False) -> Draft:
         """A figure is never taken for one of the user's images."""
         path = _real(path)
-        self._check([path])
+        self.check([path])
         self._drafts[path] = new_draft(path)
         if is_figure:
             self._figures.add(path)
         return self._drafts[path]
+
+    def spare(self, path: StrPath, digest: str) -> bool:
+        """Let an earlier result stand if it has this content already, and say whether it does."""
+        path = _real(path)
+        if path.is_file() and self._owns(path) and self._digest(path) == digest:
+            self._spared.add(path)
+        return path in self._spared
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +74,9 @@ class Outputs:
             for draft in self._drafts.values():
                 draft.unlink(missing_ok=True)
 
-    def _check(self, paths: list[Path]) -> None:
+    def check(self, further: Iterable[StrPath]) -> None:
+        """Refuse now what couldn't be written later. It serves for paths that become known only during the work."""
+        paths = list(map(_real, further))
         for path in paths:
             _check_place(path)
             if self._is_input(path):
@@ -96,7 +107,7 @@ class Outputs:
         return self._digests[key]
 
     def _put_in_place(self) -> None:
-        self._check(list(self._drafts))
+        self.check(list(self._drafts))
         changed = []
         for path, draft in self._drafts.items():
             new, old = digest_of(draft), [self._digest(path)] if path.exists() else []
@@ -111,18 +122,18 @@ class Outputs:
             path.unlink(missing_ok=True)
         for path in changed:
             self._drafts[path].replace(path)
-        for path in self._drafts:
-            clear_drafts(path, self._start)
+        clear_drafts([*self._drafts, *(self._records(path).record(path) for path in self._drafts)], self._start)
 
     def _outdated(self) -> list[Path]:
         if not self._home:
             return []
         records = Records(self._home)
         earlier = {self._home / written.name: written for written in records.all() if written.command == self._command}
+        current = {*self._drafts, *self._spared}
         return [
             path
             for path, written in earlier.items()
-            if path not in self._drafts and records.is_unedited(written) and not self._is_input(path)
+            if path not in current and records.is_unedited(written) and not self._is_input(path)
         ]
 
 

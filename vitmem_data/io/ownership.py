@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vitmem_data.io.drafts import replacing, write_json
+from vitmem_data.io.drafts import replacing, replacing_one_of_many, write_json
 from vitmem_data.io.files import digest_of, short_hash
 
 RECORDS = ".vitmem"
@@ -25,8 +25,11 @@ class Records:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
+    def record(self, path: Path) -> Path:
+        return self.folder / RECORDS / f"{short_hash(self._name(path))}.json"
+
     def of(self, path: Path) -> Written | None:
-        return _read(self._record(path))
+        return _read(self.record(path))
 
     def all(self) -> list[Written]:
         return [written for path in sorted((self.folder / RECORDS).glob("[!.]*.json")) if (written := _read(path))]
@@ -39,11 +42,11 @@ class Records:
     def keep(self, path: Path, command: str, digests: list[str], is_figure: bool = False) -> None:
         written = Written(self._name(path), command, digests, is_figure)
         if written != self.of(path):
-            with replacing(self._record(path)) as draft:
+            with replacing_one_of_many(self.record(path)) as draft:
                 write_json(draft, written._asdict())
 
     def drop(self, path: Path) -> None:
-        self._record(path).unlink(missing_ok=True)
+        self.record(path).unlink(missing_ok=True)
 
     def adopt(self, path: Path, command: str) -> None:
         """Count a file as written by `command`. The caller has other proof that replacing it loses nothing."""
@@ -58,9 +61,6 @@ class Records:
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
-
-    def _record(self, path: Path) -> Path:
-        return self.folder / RECORDS / f"{short_hash(self._name(path))}.json"
 
 
 def _read(record: Path) -> Written | None:

@@ -21,10 +21,11 @@ from vitmem_data.io.cells import (
     table_path,
 )
 from vitmem_data.io.csv_writer import unguarded
-from vitmem_data.io.errors import VitmemError, some
+from vitmem_data.io.errors import MissingColumnError, VitmemError, some
 from vitmem_data.io.headers import HEADER_WITHIN, Header, WantedColumns
 
 NO_VALUE = ("", "na", "nan", "n/a", "#n/a", "null", "none")
+SPACE_BAR = "space"
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,29 @@ def as_number(cell: str) -> float | None:
 
 
 def read_table(
-    given: GivenTable, required: Sequence[str], optional: Sequence[str] = (), headers: Mapping[str, str] | None = None
+    given: GivenTable,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    headers: Mapping[str, str] | None = None,
+    *,
+    with_others: bool = True,
+    keys: str | None = None,
 ) -> Table:
-    """`headers` says which header a column has, where it is not to be found by its usual spellings."""
+    """`headers` says which header a column has, where it is not to be found by its usual spellings.
+
+    The column `keys` holds key presses, so a cell with one space in it is the space bar, and not empty.
+    """
     name, wanted = table_name(given), WantedColumns(required, headers or {})
     path = table_path(given)
-    cells = _cells_of(path, wanted) if path else frame_cells(given)  # type: ignore[arg-type]
+    cells = _cells_of(path, wanted, keys) if path else frame_cells(given)  # type: ignore[arg-type]
     header = wanted.header_in(cells) or _explain_header(name, cells, wanted)
     body = _body(name, cells, header)
 
     def cells_at(place: int, column: str) -> list[str]:
-        return unguarded(column, [row[place].strip() if place < len(row) else "" for row in body.values()])
+        written = [row[place] if place < len(row) else "" for row in body.values()]
+        if column == keys:
+            written = [SPACE_BAR if cell == " " else cell for cell in written]
+        return unguarded(column, list(map(str.strip, written)))
 
     places = {}
     for column in (*required, *optional):
@@ -87,14 +100,14 @@ def read_table(
     others: dict[str, list[str]] = {}
     order = {place: column for column, place in places.items()}
     for place, written in enumerate(unguarded("header", [written.strip() for written in header.names])):
-        if written and place not in order and written not in others:
+        if with_others and written and place not in order and written not in others:
             others[written], order[place] = cells_at(place, written), written
     columns = {column: cells_at(place, column) for column, place in places.items()}
     written_headers = {column: header.names[place].strip() for column, place in places.items()}
     return Table(name, list(body), columns, others, written_headers, [order[place] for place in sorted(order)])
 
 
-def _cells_of(path: Path, wanted: WantedColumns) -> Cells:
+def _cells_of(path: Path, wanted: WantedColumns, keys: str | None) -> Cells:
     check_size(path)
     if not is_text(path):
         sheets = read_sheets(path)
@@ -106,8 +119,9 @@ def _cells_of(path: Path, wanted: WantedColumns) -> Cells:
     lines = read_lines(path)
     # The separator is the one that reveals the header: counting characters is fooled by titles and decimal commas.
     for separator in SEPARATORS:
-        if wanted.header_in(first_cells(lines, separator, 2 * HEADER_WITHIN)):
-            return split_cells(path, lines, separator)
+        if header := wanted.header_in(first_cells(lines, separator, 2 * HEADER_WITHIN)):
+            is_padded = not keys or separator == " " or f"{separator} " in lines[header.first_row - 1]
+            return split_cells(path, lines, separator, is_padded)
     return split_cells(path, lines, max(SEPARATORS[:-1], key="".join(lines[:HEADER_WITHIN]).count))
 
 
@@ -136,9 +150,12 @@ def _explain_tie(name: str, column: str, rivals: list[str]) -> NoReturn:
 def _explain_header(name: str, cells: Cells, wanted: WantedColumns) -> NoReturn:
     filled = [[cell for cell in row if cell.strip()] for row in cells[:HEADER_WITHIN]]
     if not any(filled):
-        raise VitmemError(f"{name} is empty. It needs the columns {', '.join(wanted.required)}.")
+        needed = [wanted.headers.get(column, column) for column in wanted.required]
+        raise MissingColumnError(f"{name} is empty. It needs the columns {', '.join(needed)}.", needed)
     likeliest = max(filled, key=lambda row: (-len(wanted.lacking(row)), len(row)))
-    missing = " or ".join(wanted.headers.get(column, column) for column in wanted.lacking(likeliest))
-    raise VitmemError(
-        f"{name} has no column {missing}; its header seems to be {some(likeliest, 8)}. Add or rename the column."
+    missing = [wanted.headers.get(column, column) for column in wanted.lacking(likeliest)]
+    raise MissingColumnError(
+        f"{name} has no column {' or '.join(missing)}; its header seems to be {some(likeliest, 8)}. "
+        "Add or rename the column.",
+        missing,
     )
