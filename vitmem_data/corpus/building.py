@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from vitmem_data.corpus import flagging
 from vitmem_data.corpus.deduplication import dedup
 from vitmem_data.corpus.manifest import Corpus, manifest_frame, removed_frame
 from vitmem_data.corpus.own import further_files, own_corpus
@@ -33,6 +34,7 @@ ALWAYS_BUILT = (
     "manifest.csv",
     "manifest.parquet",
     "removed.csv",
+    flagging.TABLE,
     "splits/train.csv",
     "splits/test.csv",
     "report.html",
@@ -125,6 +127,8 @@ def _published_at_hand(ws: Workspace, named: StrPath | None) -> list[Row]:
 def _write(
     ws: Workspace, outputs: Outputs, corpus: Corpus, edition: str, kind: BuildKind, settings: dict[str, object]
 ) -> Built:
+    outputs.check(ws.folder / name for name in corpus.tables)  # the finder's new pairs may have added one
+    flagging.add_statistics(corpus, ws.cache)
     manifest, removed = manifest_frame(corpus.rows), removed_frame(corpus.removed)
     tables = {"manifest.csv": manifest, "removed.csv": removed, **corpus.tables}
     tables |= {f"splits/{side}.csv": manifest[manifest.split == side] for side in ("train", "test")}
@@ -138,7 +142,7 @@ def _write(
             write_frame(draft := outputs.draft(ws.folder / name), tables[name])
             checksums[name] = digest_of(draft)
         manifest.to_parquet(outputs.draft(ws.folder / "manifest.parquet"), index=False)
-        write_report(outputs.draft(ws.folder / "report.html"), corpus)
+        write_report(outputs.draft(ws.folder / "report.html"), corpus, kind == "published")
         provenance = {"vitmem-toolkit": version("vitmem-toolkit"), kind: settings, **_inputs(ws, corpus.entries)}
         write_json(outputs.draft(ws.folder / "provenance.json"), provenance | {"sha256": checksums})
         ws.builds.start(kind, settings)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from vitmem_data.corpus.image_statistics import Statistics
 from vitmem_data.io.rows import Row, detail_columns
 from vitmem_data.sources.published import catalogue
 from vitmem_data.workspace.records import Entry
@@ -25,6 +26,11 @@ class Removal(NamedTuple):
     reason: str
     survivor: Entry | None = None
 
+    @property
+    def kind(self) -> str:
+        """The reason without its details."""
+        return self.reason.partition(":")[0]
+
 
 @dataclass
 class Corpus:
@@ -35,6 +41,7 @@ class Corpus:
     further_splits: dict[str, dict[int, str]] = field(default_factory=dict)  # by name, the side of each place in `rows`
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # further files, by their names
     notes: list[str] = field(default_factory=list)
+    statistics: dict[str, Statistics] = field(default_factory=dict)  # by digest
 
 
 def manifest_frame(listed: Sequence[ManifestRow]) -> pd.DataFrame:

@@ -14,13 +14,15 @@ from vitmem_data.verdicts.survivors import duplicate_groups
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Entry, Recipe
 
+CONTRADICTIONS = "contradictions.csv"
 REPLACED = "replaced by another image"
 
 
 def further_files(ws: Workspace, recipe: Recipe) -> list[str]:
-    """The split files that a build writes beside the hold-out."""
+    """What a build writes beside its usual files."""
     splits = [f"splits/{name}_{side}.csv" for name in further_split_names(recipe) for side in ("train", "test")]
-    return splits + [_validation_file(source) for source in _validating_sources(ws)]
+    is_contradicted = (ws.folder / CONTRADICTIONS).exists() and bool(Decisions.of(ws).contradictions)
+    return [*splits, *map(_validation_file, _validating_sources(ws)), *[CONTRADICTIONS] * is_contradicted]
 
 
 def _validation_file(source: str) -> str:
@@ -56,7 +58,7 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
             entry for entry in scored if entry.digest and groups[entry.digest] not in used
         )
     if decisions.contradictions:
-        corpus.tables["contradictions.csv"] = _contradictions(entries, decisions)
+        corpus.tables[CONTRADICTIONS] = _contradictions(entries, decisions)
     corpus.notes += [*_notes(corpus, decisions), *filter(None, [assignment.missed_share(members, sides)])]
     return corpus
 
@@ -103,7 +105,7 @@ def _reason(entry: Entry, survivor: Entry | None, validating: set[str]) -> str:
 
 
 def _notes(corpus: Corpus, decisions: Decisions) -> list[str]:
-    reasons = Counter(removal.reason.partition(":")[0] for removal in corpus.removed)
+    reasons = Counter(removal.kind for removal in corpus.removed)
     notes = [f"Removed {count:,}: {reason}" for reason, count in reasons.items()]
     if REPLACED in reasons:
         notes.append(
@@ -112,7 +114,7 @@ def _notes(corpus: Corpus, decisions: Decisions) -> list[str]:
     if waiting := len(decisions.having("review", "disputed")):
         notes.append(f"{counted(waiting, 'unreviewed or disputed pair')}: both images stay, on one side of every split")
     if chains := len(decisions.contradictions):
-        notes.append(f"{counted(chains, 'chain')} not merged, as verdicts contradict: see contradictions.csv")
+        notes.append(f"{counted(chains, 'chain')} not merged, as verdicts contradict: see {CONTRADICTIONS}")
     return notes
 
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
@@ -14,6 +14,7 @@ import pandas as pd
 
 from vitmem_data.compute.groups import Groups
 from vitmem_data.compute.parallel import run_ahead
+from vitmem_data.corpus.image_statistics import DEFINITIONS, FLAGS
 from vitmem_data.corpus.manifest import Corpus, ManifestRow
 from vitmem_data.io.drafts import Draft, write_text
 from vitmem_data.io.errors import UnreadableImageError
@@ -24,22 +25,46 @@ from vitmem_data.workspace.records import Entry
 
 GALLERY_GROUPS = 60
 GALLERY_COPIES = 6
+GALLERY_FLAGGED = 12
 BINS = 40
 
 
-def write_report(draft: Draft, corpus: Corpus) -> None:
+class Account(NamedTuple):
+    """What became of one source's rows."""
+
+    name: str
+    removed: list[int]  # for each reason
+    kept: int
+
+    @property
+    def rows_in(self) -> int:
+        return sum(self.removed) + self.kept
+
+
+def write_report(draft: Draft, corpus: Corpus, is_published: bool) -> None:
     images, by_source = corpus.entries, defaultdict(list)
     for listed in corpus.rows:
         by_source[listed.row.source].append(listed)
     gallery = _gallery(corpus.groups)
+    flagged = _flagged(corpus)
     shown = [image for group in gallery for image in group[:GALLERY_COPIES]]
+    shown += [image for group in flagged.values() for image in group[:GALLERY_FLAGGED]]
+    reasons = [reason for reason, _ in Counter(removal.kind for removal in corpus.removed).most_common()]
     template = jinja2.Template(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8"), autoescape=True, trim_blocks=True
     )
     page = template.render(
+        is_published=is_published,
         rows=len(corpus.rows),
         sides=Counter(listed.split for listed in corpus.rows),
+        reasons=reasons,
+        accounts=_accounts(corpus, reasons),
         notes=corpus.notes,
+        definitions=DEFINITIONS,
+        appearances=_appearances(corpus, by_source),
+        flags=FLAGS,
+        flagged=flagged,
+        flagged_shown=GALLERY_FLAGGED,
         sources=sorted({image.source for image in images}),
         overlap=overlap_table(corpus.groups),
         distributions=[_distribution(name, by_source[name]) for name in sorted(by_source)],
@@ -50,6 +75,39 @@ def write_report(draft: Draft, corpus: Corpus) -> None:
         thumbnails=dict(zip(shown, run_ahead(_thumbnail, shown), strict=True)),
     )
     write_text(draft, page)
+
+
+def _accounts(corpus: Corpus, reasons: list[str]) -> list[Account]:
+    """One for each source, and then their total."""
+    removed = Counter((removal.entry.source, removal.kind) for removal in corpus.removed)
+    kept = Counter(listed.row.source for listed in corpus.rows)
+    sources = sorted({*kept, *(source for source, _ in removed)})
+    accounts = [Account(name, [removed[name, reason] for reason in reasons], kept[name]) for name in sources]
+    totals = [sum(removed[name, reason] for name in sources) for reason in reasons]
+    return [*accounts, Account("All sources", totals, len(corpus.rows))] if len(sources) > 1 else accounts
+
+
+def _appearances(corpus: Corpus, by_source: dict[str, list[ManifestRow]]) -> dict[str, list[np.ndarray]]:
+    """For each source, the quartiles of each statistic among its kept images."""
+    appearances = {}
+    for source, rows in sorted(by_source.items()):
+        if known := [corpus.statistics[row.digest] for row, *_ in rows if row.digest in corpus.statistics]:
+            values = ([getattr(own, name) for own in known] for name in DEFINITIONS)
+            appearances[source] = [np.percentile(column, [25, 50, 75]) for column in values]
+    return appearances
+
+
+def _flagged(corpus: Corpus) -> dict[str, list[Entry]]:
+    """The kept images that have each flag."""
+    kept = {listed.row.digest for listed in corpus.rows} & corpus.statistics.keys()
+    removed = {(entry.source, entry.file) for entry, *_ in corpus.removed}
+    flagged: dict[str, list[Entry]] = {flag: [] for flag in FLAGS}
+    for image in sorted(corpus.entries, key=lambda image: (image.source, image.file) in removed):
+        if image.digest in kept:
+            kept.remove(image.digest)
+            for flag in corpus.statistics[image.digest].flags:
+                flagged[flag].append(image)
+    return flagged
 
 
 def _distribution(name: str, rows: list[ManifestRow]) -> dict[str, Any]:
