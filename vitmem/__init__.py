@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from vitmem_data.corpus.deduplication import dedup
     from vitmem_data.corpus.export import export
     from vitmem_data.corpus.status import status
+    from vitmem_data.experiments.scoring import score
+    from vitmem_data.experiments.selection import select
     from vitmem_data.io.errors import VitmemError
     from vitmem_data.sources.ingestion import ingest, remove
     from vitmem_data.verdicts.exchange import export_verdicts, import_verdicts
@@ -41,6 +43,8 @@ _HOMES = {
     "remove": "vitmem_data.sources.ingestion",
     "reproduce": "vitmem_model.paper.reproduction",
     "review": "review_app.server",
+    "score": "vitmem_data.experiments.scoring",
+    "select": "vitmem_data.experiments.selection",
     "semantics": "vitmem_model.paper.semantics.analysis",
     "status": "vitmem_data.corpus.status",
     "train": "vitmem_model.training.train",

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TextIO
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".txt", ".parquet", *SPREADSHEETS)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NEGATIVE_NUMBER = re.compile(
+    r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
+)  # in a column of the user's, which we hold as text
 PATH_COLUMNS = ("file", "path", "image_a", "image_b", "kept_file", "test_file", "train_file")
 
 
@@ -25,7 +29,9 @@ def guard_for(column: str) -> str:
 
 def guarded(columns: Sequence[str], row: Iterable[object]) -> list[object]:
     return [
-        guard_for(column) + cell if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+        guard_for(column) + cell
+        if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) and not NEGATIVE_NUMBER.fullmatch(cell)
+        else cell
         for column, cell in zip(columns, row, strict=True)
     ]
 
@@ -33,6 +39,8 @@ def guarded(columns: Sequence[str], row: Iterable[object]) -> list[object]:
 def unguarded(column: str, cells: list[str]) -> list[str]:
     guard = guard_for(column)
     starts = tuple(guard + start for start in FORMULA_STARTS)
+    if guard not in "".join(cells):  # nearly always, and much faster to find out
+        return cells
     return [cell[len(guard) :] if cell.startswith(starts) else cell for cell in cells]
 
 

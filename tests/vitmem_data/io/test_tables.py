@@ -69,11 +69,17 @@ def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, content, message):
         read_scores(path)
 
 
+def test_a_negative_number_held_as_text_is_written_as_a_number(tmp_path):
+    write_csv(tmp_path / "own.csv", ["valence"], [["-0.13"], ["-2e-3"], ["-1+1"]])
+    assert (tmp_path / "own.csv").read_text().split() == ["valence", "-0.13", "-2e-3", "'-1+1"]
+
+
 @given(st.text('=+-@a,";é1 ', min_size=1).map(str.strip).filter(bool))
 def test_written_text_is_no_formula_and_reads_back(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "guarded.csv"
     write_csv(path, ["file", "reviewer"], [(text, text)])
-    assert not any(cell.startswith(tuple("=+-@")) for cell in pd.read_csv(path, dtype=str).iloc[0])
+    for cell in pd.read_csv(path, dtype=str).iloc[0]:
+        assert not cell.startswith(tuple("=+-@")) or float(cell.replace(",", ".")) < 0
     assert read_table(path, ["file", "reviewer"]).columns == {"file": [text], "reviewer": [text]}
 
 

@@ -1,0 +1,1 @@
+"""Memory experiments: from their trials to scores, and from scores to matched sets of stimuli."""
