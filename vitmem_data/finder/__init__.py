@@ -1,6 +1,6 @@
 """The duplicate finder: describe each image, retrieve its neighbours, then align and compare the pixels."""
 
 # Raise one with any change to what its stage computes. They name the caches.
-DESCRIPTION = 2
+DESCRIPTION = 3
 VERIFICATION = 2
 METHOD = f"{DESCRIPTION}.{VERIFICATION}"

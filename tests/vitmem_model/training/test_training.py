@@ -87,7 +87,7 @@ def test_fine_tuning_learns_and_resumes_to_the_same_weights(small, tmp_path, mon
     assert {path.name for path in (tmp_path / "whole").glob("[!.]*")} == {
         "README.md",
         "curve.png",
-        "fingerprints-2.npy",
+        "fingerprints-3.npy",
         "log.csv",
         "model.json",
         "model.safetensors",
