@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from vitmem_data.io.errors import VitmemError
     from vitmem_data.sources.ingestion import ingest, remove
     from vitmem_data.verdicts.exchange import export_verdicts, import_verdicts
+    from vitmem_model.crossvalidation import crossvalidate
     from vitmem_model.evaluation import evaluate
+    from vitmem_model.explanation import explain
     from vitmem_model.network.preprocessing import transform
     from vitmem_model.paper.reproduction import reproduce
     from vitmem_model.paper.semantics.analysis import semantics
@@ -31,8 +33,10 @@ _HOMES = {
     "audit": "vitmem_data.corpus.audit",
     "build": "vitmem_data.corpus.building",
     "build_published": "vitmem_data.corpus.building",
+    "crossvalidate": "vitmem_model.crossvalidation",
     "dedup": "vitmem_data.corpus.deduplication",
     "evaluate": "vitmem_model.evaluation",
+    "explain": "vitmem_model.explanation",
     "export": "vitmem_data.corpus.export",
     "export_verdicts": "vitmem_data.verdicts.exchange",
     "import_verdicts": "vitmem_data.verdicts.exchange",

@@ -9,6 +9,7 @@ import vitmem
 from vitmem import options
 from vitmem.advice import say_compared, say_step
 from vitmem_data.io.errors import VitmemError, counted, some
+from vitmem_data.io.scales import PRESUMED, meaning
 
 app = Typer()
 
@@ -22,18 +23,23 @@ def ingest(
     workspace: options.Workspace,
     scores: Annotated[Path | None, Option(help="For a folder: a table with the columns file and mem.")] = None,
     column: options.Column = None,
+    scale: options.Scale = None,
     name: Annotated[str | None, Option(help="The source's name in manifests.")] = None,
     originals: Annotated[
         Path | None, Option(help="For cvpr2011 and figrim: a folder of the uncropped SUN photos.")
     ] = None,
 ) -> None:
     """Add a source of images and scores."""
-    added = vitmem.ingest(kind, path, workspace, scores=scores, column=column, name=name, originals=originals)
+    added = vitmem.ingest(
+        kind, path, workspace, scores=scores, column=column, scale=scale, name=name, originals=originals
+    )
     held, scored = added.rows - len(added.missing), added.rows - added.unscored
     both = f", {added.usable:,} with both" if scored else ""
     print(f"{added.source}: {counted(added.rows, 'row')}, {held:,} with an image, {scored:,} with a score{both}")
     if added.column:
-        print(f"The scores are the column {added.column}")
+        print(f"The scores are the column {added.column}: {meaning(added.scale)}")
+        if added.scale == PRESUMED:
+            print("They are pooled with hit rates. If they are something else, name it with --scale.")
     if added.missing:
         print(f"No image for {counted(len(added.missing), 'row')}: {some(added.missing)}")
     if not held:

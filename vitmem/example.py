@@ -10,12 +10,13 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
+import vitmem_model
 from vitmem_data.io.csv_writer import stream_csv
 from vitmem_data.io.errors import command_line
 from vitmem_data.io.outputs import write_once
 
 DRAWINGS = 110
-PHOTOS = Path(__file__).with_name("photos")
+PHOTOS = Path(vitmem_model.__file__).with_name("photos")
 
 
 def drawing(seed: int, size: tuple[int, int] = (320, 240)) -> Image.Image:

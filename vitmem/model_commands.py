@@ -2,27 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 import vitmem
 from vitmem import options
-from vitmem.advice import say_compared, say_next
+from vitmem.advice import say_next
+from vitmem.reporting import figures, say_figures, say_seen
 from vitmem_data.io.errors import counted
 
 app = Typer()
 MODEL = "A run folder, a .pth file in the authors' format, or `released`."
-
-
-def figures(result: Any, sign: str = "") -> str:
-    def figure(name: str, digits: int) -> str:
-        if result[name] is None:
-            return "undefined"
-        value, low, high = (f"{number:{sign}.{digits}f}" for number in (result[name], *result[f"{name}_interval"]))
-        return f"{value} ({low} to {high})"
-
-    return f"Spearman {figure('spearman', 3)}, MSE {figure('mse', 4)}, {counted(result['images'], 'image')}"
+Model = Annotated[Path | None, Option(help=f"{MODEL} By default the authors' released weights.")]
 
 
 def leaving_out(skipped: int) -> str:
@@ -36,7 +28,11 @@ def train(
     workspace: options.InWorkspace = None,
     images: options.Images = None,
     column: options.Column = None,
-    preset: options.Preset = "paper",
+    scale: options.Scale = None,
+    preset: Annotated[
+        options.PresetName | None, Option(help="paper, the default, fine-tunes; quick and best fit a head.")
+    ] = None,
+    base: options.Base = None,
     backbone: options.Backbone = None,
     epochs: options.Epochs = None,
     learning_rate: Annotated[float | None, Option(help="For the paper preset, which has 2e-5.")] = None,
@@ -44,6 +40,7 @@ def train(
     seed: int = 0,
     skip_missing: options.SkipMissing = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in the folder.")] = False,
+    published: options.Published = None,
     device: options.Device = None,
     precision: options.Precision = "auto",
 ) -> None:
@@ -54,7 +51,10 @@ def train(
         workspace=workspace,
         images=images,
         column=column,
+        scale=scale,
         preset=preset,
+        base=base,
+        published=published,
         backbone=backbone,
         epochs=epochs,
         learning_rate=learning_rate,
@@ -74,17 +74,20 @@ def train(
     print("Chosen:", ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in chosen.items()))
     test = split.with_name(split.name.replace("train", "test")) if "train" in split.name else "TEST"
     place = ["-w", workspace] if workspace else ["--images", images]
-    say_next("evaluate", out, test, *place, *["--column", column] * bool(column), *["--skip-missing"] * skip_missing)
+    scores = [*["--column", column] * bool(column), *["--scale", scale] * bool(scale)]
+    say_next("evaluate", out, test, *place, *scores, *["--skip-missing"] * skip_missing)
 
 
 @app.command()
 def evaluate(
-    model: Annotated[Path, Argument(metavar="RUN", help=MODEL)],
-    split: Path,
+    model: Annotated[Path, Argument(metavar="RUN", help=f"{MODEL} Or a table of predictions.")],
+    split: Annotated[Path | None, Argument(help="The measured scores, unless the predictions' table has them.")] = None,
     workspace: options.InWorkspace = None,
     images: options.Images = None,
     column: options.Column = None,
-    out: Annotated[Path | None, Option(help="A JSON file. The predictions and a scatter plot go beside it.")] = None,
+    scale: options.Scale = None,
+    by: options.By = None,
+    out: Annotated[Path | None, Option(help="A JSON file. The predictions and plots go beside it.")] = None,
     against: Annotated[Path | None, Option(help="Another model, or a table of another tool's predictions.")] = None,
     skip_missing: options.SkipMissing = False,
     published: options.Published = None,
@@ -92,14 +95,14 @@ def evaluate(
     precision: options.Precision = "auto",
 ) -> None:
     """Measure a model's Spearman and MSE on a split file."""
-    from vitmem_data.corpus.leaks import is_by_content
-
     result = vitmem.evaluate(
         model,
         split,
         workspace=workspace,
         images=images,
         column=column,
+        scale=scale,
+        by=by,
         out=out,
         against=against,
         skip_missing=skip_missing,
@@ -107,33 +110,71 @@ def evaluate(
         device=device,
         precision=precision,
     )
-    print(f"All: {figures(result)}. In brackets are 95% intervals.")
-    for source, part in result["by_source"].items():
-        print(f"  {source}: {figures(part)}")
-    if result["skipped"]:
-        print(f"Left out {counted(result['skipped'], 'row')} without an image or a score.")
-    if not (compared := result["compared"]):
-        print("What this model was trained on is unknown.")
-    elif result["seen"]:
-        print(f"The model was trained on {result['seen']:,} of these images, or on copies.")
-        print(f"Unseen: {figures(result['unseen'])}")
-    elif is_by_content(compared):
-        print("The model was trained on none of these images.")
-    else:
-        print("None of these images was found among those that the model was trained on.")
-    if compared:
-        say_compared(compared)
+    say_figures(result)
+    say_seen(result, "The model")
     if against:
         print(f"{against}: {figures(result['other'])}\nDifference: {figures(result['difference'], '+')}")
 
 
 @app.command()
+def crossvalidate(
+    table: Annotated[Path, Argument(help="A table with the columns file and mem.")],
+    out: Annotated[Path, Option(help="The folder for predictions.csv, results.json and the plots.")],
+    workspace: options.InWorkspace = None,
+    images: options.Images = None,
+    column: options.Column = None,
+    scale: options.Scale = None,
+    by: options.By = None,
+    preset: options.Preset = "quick",
+    base: options.Base = None,
+    folds: int = 5,
+    backbone: options.Backbone = None,
+    epochs: options.Epochs = None,
+    seed: int = 0,
+    skip_missing: options.SkipMissing = False,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace fine-tuned folds of other settings.")] = False,
+    published: options.Published = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+) -> None:
+    """Measure how well a preset predicts your scores, out of fold."""
+    result = vitmem.crossvalidate(
+        table,
+        out,
+        workspace=workspace,
+        images=images,
+        column=column,
+        scale=scale,
+        by=by,
+        preset=preset,
+        base=base,
+        folds=folds,
+        backbone=backbone,
+        epochs=epochs,
+        seed=seed,
+        skip_missing=skip_missing,
+        overwrite=overwrite,
+        published=published,
+        device=device,
+        precision=precision,
+    )
+    say_figures(result)
+    print("Folds:", ", ".join("undefined" if own is None else f"{own:.3f}" for own in result["fold_spearman"]))
+    if base:
+        say_seen(result, "The model to start from")
+    print(f"Wrote predictions.csv, results.json and plots in {out}")
+
+
+@app.command()
 def predict(
     paths: Annotated[list[Path], Argument(help="Images and folders.")],
-    model: Annotated[Path | None, Option(help=f"{MODEL} By default the authors' released weights.")] = None,
+    model: Model = None,
     out: Annotated[
         Path | None, Option(help="A CSV file, instead of standard output. The same command resumes it.")
     ] = None,
+    details: Annotated[
+        bool, Option("--details", help="Add a 90% interval, a percentile, and how each image relates to the training.")
+    ] = False,
     device: options.Device = None,
     precision: options.Precision = "auto",
     ray: options.Ray = None,
@@ -142,10 +183,24 @@ def predict(
 
     An unreadable image gets an empty score.
     """
-    for error in vitmem.ViTMem(model, device=device, precision=precision).to_csv(paths, out or sys.stdout, ray=ray):
+    predictor = vitmem.ViTMem(model, device=device, precision=precision)
+    for error in predictor.to_csv(paths, out or sys.stdout, details=details, ray=ray):
         print(f"No score for {error}", file=sys.stderr)
     if out:
         print(f"Wrote {out}", file=sys.stderr)
+
+
+@app.command()
+def explain(
+    paths: Annotated[list[Path], Argument(help="Images and folders.")],
+    out: Annotated[Path, Option(help="The folder for the maps. The same command resumes it.")],
+    model: Model = None,
+    device: options.Device = None,
+    precision: options.Precision = "auto",
+) -> None:
+    """Draw a map of what makes each image's score."""
+    maps = vitmem.explain(paths, out, model, device=device, precision=precision)
+    print(f"Wrote {counted(len(maps), 'map')} in {out}, and their values in maps.csv")
 
 
 @app.command()

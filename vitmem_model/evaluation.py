@@ -1,46 +1,35 @@
-"""Judging a model on a split file."""
+"""Judging a model, or a table of predictions, on measured scores."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NotRequired
+from typing import Any
 
-import numpy as np
-
-from vitmem_data.compute.device import Precision
-from vitmem_data.corpus.leaks import Compared, Leaks, find_leaks
-from vitmem_data.corpus.relations import SplitImage, with_files
-from vitmem_data.corpus.seen import SEEN, read_fingerprints, read_seen
-from vitmem_data.io.cells import GivenTable, table_path
+from vitmem_data.compute.precision import Precision
+from vitmem_data.io.cells import GivenTable, table_name, table_path
 from vitmem_data.io.csv_writer import TABLES
-from vitmem_data.io.drafts import Draft, write_json
-from vitmem_data.io.errors import VitmemError
+from vitmem_data.io.drafts import write_json
+from vitmem_data.io.errors import VitmemError, some
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.outputs import Outputs
-from vitmem_data.io.rows import read_predictions, read_scores, write_rows
+from vitmem_data.io.rows import Row, one_scale, read_predictions, read_score_table, read_scores
 from vitmem_data.sources.library import Example, Library
-from vitmem_data.sources.published import FINAL, read_published
-from vitmem_model.metrics import Summary, difference, summary
-from vitmem_model.network.checkpoints import RELEASED_FILE
+from vitmem_data.sources.pairing import rows_named_like
+from vitmem_model.metrics import difference
 from vitmem_model.prediction import GivenModel, ViTMem, as_model
-
-
-class Evaluation(Summary):
-    by_source: dict[str, Summary]
-    seen: int | None  # these three are None where the model's training images are unknown
-    unseen: Summary | None
-    compared: Compared | None
-    skipped: NotRequired[int]
-    other: NotRequired[Summary]
-    difference: NotRequired[Summary]
+from vitmem_model.result_figures import draw_parts, draw_predictions, figure_files
+from vitmem_model.results import Evaluation, Predictions, labels_by, measured
+from vitmem_model.training.history import history_of
 
 
 def evaluate(
-    model: GivenModel,
-    split: GivenTable,
+    model: GivenModel | GivenTable,
+    split: GivenTable | None = None,
     *,
     workspace: StrPath | None = None,
     images: StrPath | None = None,
     column: str | None = None,
+    scale: str | None = None,
+    by: Sequence[str] | str | None = None,
     out: StrPath | None = None,
     against: GivenModel | GivenTable = None,
     skip_missing: bool = False,
@@ -48,97 +37,112 @@ def evaluate(
     device: str | None = None,
     precision: Precision = "auto",
 ) -> Evaluation:
-    """Spearman and MSE: overall, by source, on unseen images, and paired `against` another model or its predictions.
+    """Spearman and MSE: overall, by source and `by` any column, on unseen images, and paired `against` another.
 
-    With `out`, a JSON file, the predictions and a scatter plot are written beside it.
+    A table of predictions needs no images, and no `split` if it has the measured scores too.
+    With `out`, a JSON file, the predictions and plots are written beside it.
     """
-    predictor = as_model(model, device, precision)
-    outputs = Outputs("evaluate", _files_for(Path(out)) if out else [], [split, against, predictor.weights])
-    library, rows = Library(workspace, images), read_scores(split, column=column, bounded=False)
-    examples = library.examples(rows, split, skip_missing)
-    theirs = None if against is None else _other_predictions(against, examples, library, device, precision)
-    leaks = seen_by(predictor, examples, library, published, device)
-    ours = predictor([example.location for example in examples])
-    result = measured(examples, ours, leaks)
-    result["skipped"] = len(rows) - len(examples)
-    if theirs is not None:
-        scores = np.array([example.mem for example in examples])
-        result["other"] = summary(scores, np.array(theirs))
-        result["difference"] = difference(scores, np.array(ours), np.array(theirs))
-    if out:
-        from vitmem_model.figures import draw_predictions
+    ours = _predictor(model, device, precision)
+    theirs = None if against is None else _predictor(against, device, precision)
+    split = _measured_table(ours, split)
+    inputs = [split, *(own.weights if isinstance(own, ViTMem) else own for own in (ours, theirs))]
+    outputs = Outputs("evaluate", _files_for(Path(out)) if out else [], inputs)
+    listed = read_scores(split, column=column, scale=scale)
+    needs_images = workspace or images or any(isinstance(own, ViTMem) for own in (ours, theirs))
+    library = Library(workspace, images) if needs_images else None
+    examples = (
+        library.examples(listed, split, skip_missing) if library else _without_images(listed, split, skip_missing)
+    )
+    labels = labels_by([example.row for example in examples], by)
 
-        results, predictions, plot = _files_for(Path(out))
+    other = None if theirs is None else _predictions(theirs, examples, library, skip_missing=False)
+    predictions = _predictions(ours, examples, library, skip_missing and other is None)
+    if len(predictions.rows) < len(examples):
+        labels = labels_by(predictions.rows, by)
+    history = history_of(ours.weights, published) if isinstance(ours, ViTMem) else None
+    leaks = history and history.leaks(examples, library, device)
+    result = measured(predictions, leaks, labels)
+    result["history_complete"] = bool(history and history.complete)
+    result["skipped"] = len(listed) - len(predictions.rows)
+    if other:
+        _compare(result, predictions, other)
+    if out:
+        results, table, scatter, _, parts, _ = _files_for(Path(out))
         with outputs:
             write_json(outputs.draft(results), result)
-            write_predictions(outputs.draft(predictions), examples, ours, leaks, theirs)
-            draw_predictions(outputs, plot, examples, ours, result)
+            predictions.write(outputs.draft(table), leaks, **({"other": other.values} if other else {}))
+            draw_predictions(outputs, scatter, predictions, result)
+            draw_parts(outputs, parts, result)
     return result
 
 
-def _files_for(out: Path) -> tuple[Path, Path, Path]:
-    if out.suffix.lower() in {*TABLES, ".png"} - {".txt"}:
+def _predictor(given: Any, device: str | None, precision: Precision) -> Any:
+    """A model, or else the table of its predictions."""
+    if given is not None and not isinstance(given, ViTMem):
+        path = table_path(given)
+        if path is None or (path.suffix.lower() in TABLES and not path.is_dir()):
+            return given
+    return as_model(given, device, precision)
+
+
+def _measured_table(predictor: Any, split: GivenTable | None) -> GivenTable:
+    if split is not None:
+        if (path := table_path(split)) and (path.is_dir() or path.suffix == ".pth"):
+            raise VitmemError(f"{path} is no table of scores. Check the order of the arguments: the model comes first.")
+        return split
+    if isinstance(predictor, ViTMem):
+        raise VitmemError("Name a table of measured scores after the model.")
+    table = read_score_table(predictor, optional=["prediction"])
+    if table.headers.get("prediction") in (None, table.headers["mem"]):
+        raise VitmemError(
+            f"{table.name} doesn't have both of the columns mem and prediction. Add the other one, or name a table "
+            "of measured scores after it."
+        )
+    return predictor
+
+
+def _files_for(out: Path) -> list[Path]:
+    if out.suffix.lower() in {*TABLES, ".png", ".pdf"} - {".txt"}:
         raise VitmemError(
             f"{out} would hold JSON, which its name hides. Name a .json file: the predictions go beside it."
         )
-    return out, out.with_suffix(".predictions.csv"), out.with_suffix(".png")
+    return [out, out.with_suffix(".predictions.csv"), *figure_files(out, out.with_suffix(".parts.png"))]
 
 
-def measured(examples: Sequence[Example], predictions: Sequence[float], leaks: Leaks | None) -> Evaluation:
-    scores, guesses = np.array([example.mem for example in examples]), np.array(predictions)
-    sources = np.array([example.row.source for example in examples])
-    unseen = ~np.isin(np.arange(len(examples)), list(leaks.by_test) if leaks else [])
-    return {
-        **summary(scores, guesses),
-        "by_source": {
-            source: summary(scores[sources == source], guesses[sources == source])
-            for source in sorted({*sources.tolist()} - {""})
-        },
-        "seen": len(leaks.by_test) if leaks else None,
-        "unseen": summary(scores[unseen], guesses[unseen]) if leaks else None,
-        "compared": leaks.compared if leaks else None,
-    }
+def _without_images(rows: list[Row], table: GivenTable, skip_missing: bool) -> list[Example]:
+    scored = [Example(row, "") for row in rows if row.mem is not None]
+    if len(scored) < len(rows) and not (skip_missing and scored):
+        raise VitmemError(
+            f"{len(rows) - len(scored):,} of the {len(rows):,} rows of {table_name(table)} have no score. Add them, or "
+            "leave those rows out with --skip-missing."
+        )
+    return scored
 
 
-def write_predictions(
-    draft: Draft,
-    examples: Sequence[Example],
-    ours: Sequence[float],
-    leaks: Leaks | None,
-    theirs: Sequence[float] | None = None,
-) -> None:
-    columns: dict[str, Sequence[object]] = {"prediction": ours}
-    if theirs is not None:
-        columns["other"] = theirs
-    if leaks:
-        columns["seen"] = [place in leaks.by_test for place in range(len(examples))]
-    write_rows(draft, [example.row for example in examples], **columns)
+def _predictions(
+    predictor: Any, examples: Sequence[Example], library: Library | None, skip_missing: bool
+) -> Predictions:
+    rows = [example.row for example in examples]
+    if isinstance(predictor, ViTMem):
+        assert library
+        return Predictions(rows, predictor.cached_scores(examples, library.cache), predictor.scale)
+    listed = [row for row in read_predictions(predictor) if row.mem is not None]
+    found = library.rows_for(examples, listed, predictor) if library else rows_named_like(rows, listed, predictor)
+    paired = [(row, match) for row, match in zip(rows, found, strict=True) if match]
+    if len(paired) < len(rows) and not (skip_missing and paired):
+        lacking = (row.file for row, match in zip(rows, found, strict=True) if not match)
+        raise VitmemError(
+            f"{table_name(predictor)} has no prediction for {some(lacking)}. Give one for every image, under a name "
+            "that fits no other. Outside a paired comparison, --skip-missing leaves those out."
+        )
+    scale = one_scale([match for _, match in paired], predictor)
+    return Predictions([row for row, _ in paired], [match.mem or 0 for _, match in paired], scale)
 
 
-def seen_by(
-    model: ViTMem, examples: Sequence[Example], library: Library, published: StrPath | None, device: str | None
-) -> Leaks | None:
-    """The examples that a model was trained on, or on copies of which. None where its training images are unknown."""
-    run = model.weights.parent
-    if model.weights.name == RELEASED_FILE:
-        rows, fingerprints = read_published(FINAL["train"], published), {}
-    elif model.weights.suffix == ".safetensors" and (run / SEEN).exists():
-        rows, fingerprints = read_seen(run / SEEN)[0], read_fingerprints(run)
-    else:
-        return None
-    # Reading a large folder in search of renamed training images is needless where fingerprints stand for them.
-    matches = library.matches(rows, search=bool(library.ws) or not fingerprints, quiet=True)
-    listed = [SplitImage(row, None, fingerprints.get(row.digest)) for row in rows]
-    trained = with_files(listed, [match.image for match in matches], library)
-    return find_leaks(trained, [SplitImage(*example) for example in examples], library.ws, device)
-
-
-def _other_predictions(
-    against: Any, examples: Sequence[Example], library: Library, device: str | None, precision: Precision
-) -> list[float]:
-    if not isinstance(against, ViTMem):
-        path = table_path(against)
-        if path is None or (path.suffix.lower() in TABLES and not path.is_dir()):
-            listed = [row for row in read_predictions(against) if row.mem is not None]
-            return [row.mem or 0 for row in library.rows_for(examples, listed, against)]
-    return as_model(against, device, precision)([example.location for example in examples])
+def _compare(result: Evaluation, ours: Predictions, theirs: Predictions) -> None:
+    result["other"] = theirs.summary()
+    result["difference"] = difference(*ours.arrays(), theirs.arrays()[1])
+    if result["mse"] is None or result["other"]["mse"] is None:
+        result["difference"] |= {"mse": None, "mse_interval": None}
+    if result["spearman"] is None:
+        result["difference"] |= {"spearman": None, "spearman_interval": None}

@@ -41,7 +41,7 @@ def _samples(count: int) -> Iterator[np.ndarray]:
     return (rng.integers(count, size=count) for _ in range(RESAMPLES))
 
 
-def _plain(value: float) -> float | None:
+def plain(value: float) -> float | None:
     """JSON has no NaN."""
     return round(float(value), 8) if np.isfinite(value) else None
 
@@ -54,14 +54,14 @@ def measures(scores: np.ndarray, guesses: np.ndarray) -> tuple[float, float]:
 
 def _interval(resampled: np.ndarray) -> list[float | None] | None:
     defined = resampled[np.isfinite(resampled)]
-    return [*map(_plain, np.percentile(defined, [2.5, 97.5]))] if len(defined) else None
+    return [*map(plain, np.percentile(defined, [2.5, 97.5]))] if len(defined) else None
 
 
 def _with_intervals(images: int, spearman: float, mse: float, resampled: np.ndarray) -> Summary:
     return {
         "images": images,
-        "spearman": _plain(spearman),
-        "mse": _plain(mse),
+        "spearman": plain(spearman),
+        "mse": plain(mse),
         "spearman_interval": _interval(resampled[:, 0]),
         "mse_interval": _interval(resampled[:, 1]),
     }

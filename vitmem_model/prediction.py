@@ -9,27 +9,31 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 from PIL import Image
-from torch import Tensor
 
 from vitmem_data.compute.batches import in_order, map_batches, readable, resumable
 from vitmem_data.compute.cache import open_cache
-from vitmem_data.compute.device import Precision
 from vitmem_data.compute.parallel import Work
+from vitmem_data.compute.precision import Precision
+from vitmem_data.io import scales
 from vitmem_data.io.csv_writer import csv_path, stream_csv, write_csv
 from vitmem_data.io.errors import UnreadableImageError, VitmemError, mention
 from vitmem_data.io.files import StrPath, given_path, given_paths, is_image, short_hash, stamp
 from vitmem_data.io.images import has_channels
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.scanning import mention_skipped, scan
-from vitmem_model.network.architecture import Network
-from vitmem_model.network.checkpoints import load_network, weights_file
-from vitmem_model.network.inference import ModelInput, Runner, batch_size
+from vitmem_data.sources.library import Example
+from vitmem_model.details import Details, details_of, mention_doubts, trained_on, what_is_unknown
+from vitmem_model.network.features import each_features
 from vitmem_model.network.preprocessing import Photo
+from vitmem_model.network.runner import ModelInput, Runner, is_tensor
+from vitmem_model.network.weights import run_of, weights_file
+from vitmem_model.training.reference import Reference
 
 if TYPE_CHECKING:
     import pandas as pd
+    from torch import Tensor
 
-COLUMNS = ["file", "mem"]
+    from vitmem_model.network.modules import Network
 
 
 def image_files(paths: StrPath | Iterable[StrPath]) -> list[str]:
@@ -56,8 +60,14 @@ def _is_grey_stack(pixels: np.ndarray) -> bool:
     return pixels.ndim == 3 and not has_channels(pixels) and len(pixels) != 3
 
 
-def _scorer(weights: Path, device: str | None, precision: Precision) -> Work:
-    return Runner(load_network(weights), device, precision).scores
+def _plain_details(runner: Runner, reference: Reference | None, images: Sequence[ModelInput]) -> list[Any]:
+    """As tuples, which a journal can hold."""
+    described = runner.features(images)
+    return [tuple(details_of(row, runner, reference)) if isinstance(row, np.ndarray) else row for row in described]
+
+
+def _on_a_worker(weights: Path, device: str | None, precision: Precision) -> Work:
+    return partial(_plain_details, Runner.load(weights, device, precision), Reference.read(run_of(weights)))
 
 
 class ViTMem:
@@ -68,67 +78,96 @@ class ViTMem:
 
     def __init__(self, model: "GivenModel" = None, *, device: str | None = None, precision: Precision = "auto") -> None:
         self.weights: Path = model.weights if isinstance(model, ViTMem) else weights_file(model).absolute()
-        self._setup = partial(_scorer, self.weights, device, precision)
-        self._batch = batch_size(device)
-        self._runner = Runner(load_network(self.weights), device, precision)
+        self._device, self._precision = device, precision
+        self.runner = Runner.load(self.weights, device, precision)
+        self.reference = Reference.read(run_of(self.weights))
+        self.name = short_hash(stamp(self.weights), self.runner.name)  # of its scores, in caches
+        self.scale = self.runner.architecture.scale
 
     @cached_property
-    def model(self) -> Network:
+    def model(self) -> "Network":
         """A separate, plain float32 `nn.Module` with gradients, from N transformed images to N×1."""
-        return load_network(self.weights).to(self._runner.device)
+        from vitmem_data.compute.device import pick_device
+        from vitmem_model.network.checkpoints import load_network
 
-    def transform(self, image: Photo) -> Tensor:
+        return load_network(self.weights).to(pick_device(self._device))
+
+    def transform(self, image: Photo) -> "Tensor":
         """An image as this model's input."""
-        return self._runner.network.architecture.preprocessing.transform(image)
+        return self.runner.architecture.preprocessing.transform(image)
 
     def __call__(self, images: ModelInput | Iterable[ModelInput]) -> Any:
         """A float for one image, a list for several, and a dict from path to score for a folder."""
         if isinstance(images, np.ndarray):
             is_stack = images.dtype.kind in "OU" or images.ndim == 4 or _is_grey_stack(images)
             return self._scores(list(images)) if is_stack else self._scores([images])[0]
-        if isinstance(images, Tensor) and images.ndim == 4:
-            scores = self._scores(list(images))
+        if is_tensor(images):
+            scores = self._scores(list(images) if images.ndim == 4 else [images])  # type: ignore[union-attr]
             return scores[0] if len(scores) == 1 else scores
         if isinstance(images, str | os.PathLike) and Path(given_path(images)).is_dir():
             files = image_files([images])
             return dict(zip(files, self._scores(files), strict=True))
-        if isinstance(images, str | os.PathLike | Image.Image | Tensor):
+        if isinstance(images, str | os.PathLike | Image.Image):
             return self._scores([images])[0]
         return self._scores(list(images))
 
     def _scores(self, images: Sequence[ModelInput]) -> list[float]:
-        return readable(map_batches(lambda: self._runner.scores, images, self._batch, "Predicting"))
+        return readable(map_batches(lambda: self.runner.scores, images, self.runner.runtime.batch, "Predicting"))
+
+    def cached_scores(self, examples: Sequence[Example], cache: Path) -> list[float]:
+        scores = {digest: self.runner.score(row) for digest, row in each_features(self.runner, examples, cache)}
+        return [scores[example.row.digest] for example in examples]
 
     def stream(
         self, paths: StrPath | Iterable[StrPath], *, journal: StrPath | None = None, ray: str | None = None
     ) -> Iterator[tuple[str, float | UnreadableImageError]]:
         """Each file below `paths`, with its score or the reason why it has none. With a `journal` file, it resumes."""
-        return self._stream(image_files(paths), journal, ray)
+        files = image_files(paths)
+        found = self._details(files, journal, ray)
+        return zip(files, (own if isinstance(own, UnreadableImageError) else own[0] for own in found), strict=True)
 
-    def _stream(
-        self, files: list[str], journal: StrPath | None, ray: str | None
-    ) -> Iterator[tuple[str, float | UnreadableImageError]]:
-        setup = self._setup if ray else lambda: self._runner.scores
-        score = partial(map_batches, setup, size=self._batch, label="Predicting", ray=ray)
+    def details(
+        self, files: Sequence[str], *, copies: bool = True, journal: StrPath | None = None, ray: str | None = None
+    ) -> Iterator[Details | UnreadableImageError]:
+        """For each file. Without `copies`, only an exact file counts as trained on."""
+        trained = trained_on(self.weights, files, copies, self._device)
+        for file, own in zip(files, self._details(files, journal, ray), strict=True):
+            yield own if isinstance(own, UnreadableImageError) else Details(*own)._replace(trained_on=trained.get(file))
+
+    def _details(self, files: Sequence[str], journal: StrPath | None, ray: str | None) -> Iterator[Any]:
+        here, size = partial(_plain_details, self.runner, self.reference), self.runner.runtime.batch
+        setup = partial(_on_a_worker, self.weights, self._device, self._precision) if ray else lambda: here
+        compute = partial(map_batches, setup, size=size, label="Predicting", ray=ray)
         if journal is None:
-            yield from zip(files, score(files), strict=True)
+            yield from compute(files)
         else:
-            model = short_hash(stamp(self.weights), self._runner.dtype)
             with open_cache(Path(journal)) as cache:
-                names = [f"{model} {stamp(file)}" for file in files]
-                yield from zip(files, in_order(resumable(cache, names, files, score, self._batch)), strict=True)
+                yield from in_order(
+                    resumable(cache, [f"{self.name} {stamp(file)}" for file in files], files, compute, size)
+                )
 
     def to_csv(
-        self, paths: StrPath | Iterable[StrPath], out: StrPath | TextIO, *, ray: str | None = None
+        self,
+        paths: StrPath | Iterable[StrPath],
+        out: StrPath | TextIO,
+        *,
+        details: bool = False,
+        ray: str | None = None,
     ) -> list[UnreadableImageError]:
         """Write `file,mem`, resuming a file that was cut short. Unreadable images get no score, and are returned."""
-        files, skipped = image_files(paths), []
+        files, skipped, trained, unlike = image_files(paths), [], [], []
+        fields = Details._fields if details else Details._fields[:1]
+        scale = {} if self.scale in (scales.PRESUMED, scales.HIT_RATE) else {scales.COLUMN: self.scale}
 
-        def rows(journal: Path | None) -> Iterator[tuple[str, str | None]]:
-            for file, score in self._stream(files, journal, ray):
-                if isinstance(score, UnreadableImageError):
-                    skipped.append(score)
-                yield file, f"{score:.7f}" if isinstance(score, float) else None
+        def rows(journal: Path | None) -> Iterator[Sequence[object]]:
+            for file, own in zip(files, self.details(files, copies=details, journal=journal, ray=ray), strict=True):
+                if isinstance(own, UnreadableImageError):
+                    skipped.append(own)
+                    own = Details()
+                trained.extend([file] if own.trained_on else [])
+                unlike.extend([file] if own.unlike_training else [])
+                cells = (f"{value:.7f}" if isinstance(value, float) else value for value in own[: len(fields)])
+                yield file, *cells, *scale.values()
             if len(skipped) == len(files):
                 raise skipped[0]
 
@@ -136,10 +175,13 @@ class ViTMem:
             path = Path(given_path(out))
             journal = path.with_name(f".{path.name}.resume")
             with Outputs("predict", [csv_path(path)], [self.weights]) as outputs:
-                write_csv(outputs.draft(path), COLUMNS, rows(journal))
+                write_csv(outputs.draft(path), ["file", *fields, *scale], rows(journal))
             journal.unlink(missing_ok=True)
         else:
-            stream_csv(out, COLUMNS, rows(None))
+            stream_csv(out, ["file", *fields, *scale], rows(None))
+        mention_doubts(trained, unlike)
+        if details and (unknown := what_is_unknown(self.weights, self.reference)):
+            mention(unknown)
         return skipped
 
 
@@ -156,6 +198,7 @@ def predict(
     model: GivenModel = None,
     *,
     out: StrPath | None = None,
+    details: bool = False,
     device: str | None = None,
     precision: Precision = "auto",
     ray: str | None = None,
@@ -164,7 +207,7 @@ def predict(
     import pandas as pd
 
     table = out or io.StringIO()
-    for error in as_model(model, device, precision).to_csv(paths, table, ray=ray):
+    for error in as_model(model, device, precision).to_csv(paths, table, details=details, ray=ray):
         mention(f"No score for {error}")
     written = io.StringIO(table.getvalue()) if isinstance(table, io.StringIO) else table
     return pd.read_csv(written, dtype={"file": str}, encoding_errors="surrogateescape")

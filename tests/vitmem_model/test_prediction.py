@@ -18,8 +18,10 @@ from vitmem import ViTMem, VitmemError
 from vitmem.example import drawing
 from vitmem_data.io.files import digest_of
 from vitmem_data.io.outputs import Outputs
-from vitmem_model.network.architecture import Architecture, Network
-from vitmem_model.network.checkpoints import AUTHORS, RELEASED_FILE, save_network
+from vitmem_model.network.architecture import AUTHORS, Architecture
+from vitmem_model.network.checkpoints import save_network
+from vitmem_model.network.modules import Network
+from vitmem_model.network.weights import RELEASED_FILE
 
 AUTHORS_SCRIPT = """
 import json, sys, torch
@@ -82,7 +84,7 @@ def test_the_tutorial_downloads_and_checks_the_weights(checkpoint, example, tmp_
         and "Traceback" not in failed.stderr
     )
     tutorial = f"""
-import vitmem_model.network.checkpoints as checkpoints; checkpoints.RELEASED_SHA256_START = {checksum[:8]!r}
+import vitmem_model.network.weights as weights; weights.RELEASED_SHA256_START = {checksum[:8]!r}
 from vitmem import ViTMem
 print(repr(ViTMem()({str(image)!r})))
 """
@@ -97,7 +99,7 @@ def test_every_kind_of_input_gives_the_same_score(run, tmp_path):
     model, path = ViTMem(run, precision="float32"), draw(tmp_path / "photos", [1], ".png") / "1.png"
     score, image = model(str(path)), Image.open(path)
     assert type(score) is float
-    others = [path, image, image.convert("RGBA"), vitmem.transform(image), vitmem.transform(image)[None]]
+    others = [path, image, image.convert("RGBA"), model.transform(image), model.transform(image)[None]]
     assert [*map(model, others)] == pytest.approx([score] * 5, abs=1e-6)
     assert model([path, image]) == pytest.approx([score] * 2, abs=1e-6)
     assert model(path.parent) == {str(path): score}
@@ -126,10 +128,10 @@ def test_a_folder_streams_to_csv_and_resumes(run, tmp_path):
     interrupted = model.stream([folder], journal=tmp_path / ".again.csv.resume")
     done = [next(interrupted)[0] for _ in range(12)]
     interrupted.close()
-    asked, scores = [], model._runner.scores
-    model._runner.scores = lambda batch: asked.extend(batch) or scores(batch)
+    asked, features = [], model.runner.features
+    model.runner.features = lambda batch: asked.extend(batch) or features(batch)
     model.to_csv([folder], tmp_path / "again.csv")
-    assert not {*asked} & {*done}
+    assert asked and not {*asked} & {*done}
     assert (
         command("predict", folder, "--model", run).stdout
         == (tmp_path / "again.csv").read_text()

@@ -1,12 +1,9 @@
 """The one place that picks a device and a precision."""
 
-from typing import Literal
-
 import torch
 
+from vitmem_data.compute.precision import Precision
 from vitmem_data.io.errors import VitmemError
-
-Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 
 def pick_device(name: str | torch.device | None = None) -> torch.device:

@@ -1,12 +1,16 @@
 """A row of a score table or split file. In files, a source is called `set` and a digest `sha256`."""
 
 import json
+import math
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from statistics import median
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from vitmem_data.io.cells import GivenTable
+from vitmem_data.io import scales
+from vitmem_data.io.cells import GivenTable, table_name
 from vitmem_data.io.csv_writer import write_csv
 from vitmem_data.io.drafts import Draft
 from vitmem_data.io.errors import VitmemError, mention, some
@@ -14,7 +18,8 @@ from vitmem_data.io.headers import SPELLINGS, spelling
 from vitmem_data.io.tables import NO_VALUE, Table, as_number, read_table
 
 COUNTS = ("hits", "responses", "false_alarms", "new_trials")
-OPTIONAL = ("set", "path", "sha256", "duplicate_group", "category", *COUNTS)
+OPTIONAL = ("set", "path", "sha256", "duplicate_group", "category", *COUNTS, scales.COLUMN)
+MEMCAT_COUNTS = {"hits": "H", "false_alarms": "FA"}  # beside n_resp
 BOX = ("left", "top", "right", "bottom")
 SCORE_LIKE = {*" ".join(SPELLINGS["mem"]).split(), "cr", "corrected", "correctedrecognition", "dprime"}
 DIGEST = re.compile("[0-9a-f]{64}")
@@ -32,6 +37,7 @@ class Details(NamedTuple):
     responses: int | None = None  # the trials in which it was old
     false_alarms: int | None = None
     new_trials: int | None = None
+    scale: str = scales.PRESUMED  # of the score
     columns: Mapping[str, str] = NOTHING  # the user's own
     extras: Mapping[str, Any] = NOTHING  # what only one publisher has, such as LaMem's score in each of its splits
 
@@ -40,10 +46,17 @@ class Details(NamedTuple):
         """The name of the folder in which such an image is usually filed."""
         return self.extras.get("subcategory") or self.category or ""
 
+    def with_more(self, other: "Details") -> "Details":
+        """Where it lacks something that the other has. A scale that only seemed so gives way too."""
+        if self.hits is None:
+            self = self._replace(**{name: getattr(other, name) for name in COUNTS})
+        scale = self.scale if self.scale not in (scales.PRESUMED, scales.UNNAMED) else other.scale
+        return self._replace(category=self.category or other.category, scale=scale)
+
     def to_json(self) -> str:
         if self == NO_DETAILS:
             return "{}"
-        known = {name: value for name, value in zip(self._fields[:-2], self, strict=False) if value is not None}
+        known = {name: value for name, value in zip(self._fields[:-2], self, strict=False) if value not in (None, "")}
         return json.dumps({**known, **({"columns": self.columns} if self.columns else {}), **self.extras})
 
     @staticmethod
@@ -52,7 +65,8 @@ class Details(NamedTuple):
             return NO_DETAILS
         stored = json.loads(text)
         counts: Any = [None if (count := stored.pop(name, None)) is None else round(count) for name in COUNTS]
-        return Details(stored.pop("category", None), *counts, stored.pop("columns", NOTHING), stored)  # type: ignore[call-arg]
+        category, scale = stored.pop("category", None), stored.pop("scale", scales.PRESUMED)
+        return Details(category, *counts, scale, stored.pop("columns", NOTHING), stored)  # type: ignore[call-arg]
 
 
 NO_DETAILS = Details()
@@ -79,20 +93,21 @@ def read_scores(
     given: GivenTable,
     *,
     column: str | None = None,
-    bounded: bool = True,
+    scale: str | None = None,
     optional: Sequence[str] = (),
     headers: Mapping[str, str] = NOTHING,
 ) -> list[Row]:
     """One row for each image. The scores are in `column`, or else in the one that is named like scores."""
-    return scored_rows(read_score_table(given, column, optional, headers), bounded)
+    return scored_rows(read_score_table(given, column, optional, headers), scale)
 
 
 def read_score_table(
     given: GivenTable, column: str | None = None, optional: Sequence[str] = (), headers: Mapping[str, str] = NOTHING
 ) -> Table:
-    table = read_table(
-        given, ["file", "mem"], [*OPTIONAL, *optional], {**headers, **({"mem": column} if column else {})}
-    )
+    named = {**headers, **({"mem": column} if column else {})}
+    table = read_table(given, ["file", "mem"], [*OPTIONAL, *optional], named)
+    if table.headers.get("responses") == "n_resp" and table.others.keys() >= {*MEMCAT_COUNTS.values()}:
+        table = read_table(given, ["file", "mem"], [*OPTIONAL, *optional], named | MEMCAT_COUNTS)
     rivals = [header for header in table.others if spelling(header) in SCORE_LIKE]
     if rivals and not column and "mem" not in headers and spelling(table.headers["mem"]) != "mem":
         mention(f"The scores of {table.name} are its column {table.headers['mem']}, not {some(rivals)}. See --column.")
@@ -101,14 +116,13 @@ def read_score_table(
 
 def read_predictions(given: GivenTable, column: str | None = None, optional: Sequence[str] = ()) -> list[Row]:
     """As `read_scores`, but where a table has measured and predicted scores, it gives the predicted ones."""
-    table = read_score_table(given, column, [*optional, "prediction"])
-    return scored_rows(
-        table, bounded=False, column="mem" if column or "prediction" not in table.columns else "prediction"
-    )
+    table = read_score_table(given, column, [*optional, "prediction", "prediction_scale"])
+    return scored_rows(table, column="mem" if column or "prediction" not in table.columns else "prediction")
 
 
-def scored_rows(table: Table, bounded: bool = True, column: str = "mem") -> list[Row]:
-    rows = rows_of(table, table.numbers(column, *((0, 1) if bounded else ())))
+def scored_rows(table: Table, scale: str | None = None, column: str = "mem", earlier_scale: str = "") -> list[Row]:
+    """Their scale is `scale`, or else what the table says, or else the `earlier_scale`, or else what it seems."""
+    rows = _with_scales(table, rows_of(table, table.numbers(column)), column, scale, earlier_scale)
     if not rows:
         raise VitmemError(f"{table.name} has a header but no rows. Check that it is the right table.")
     boxed = any(side in table.columns for side in BOX)
@@ -122,6 +136,58 @@ def scored_rows(table: Table, bounded: bool = True, column: str = "mem") -> list
                 f"but {_shown(first.mem)} in row {first.number}. Keep one of the rows."
             )
     return list(distinct.values())
+
+
+def _with_scales(table: Table, rows: list[Row], column: str, given: str | None, earlier: str) -> list[Row]:
+    header = table.headers[column]
+    stated = (
+        dict(zip(table.row_numbers, table.text(f"{column}_scale"), strict=True)) if spelling(header) == column else {}
+    )
+    parts = defaultdict(list)
+    for row in rows:
+        if row.mem is not None:
+            parts[given or stated.get(row.number) or scales.known_scale(header) or earlier, row.source].append(row)
+    scaled: dict[int, Row] = {}
+    for (named, _), part in parts.items():
+        scale = _checked_scale(table, column, part, scales.scale_named(named))
+        scaled |= {row.number: row._replace(details=row.details._replace(scale=scale)) for row in part if scale}
+    return [scaled.get(row.number, row) for row in rows]
+
+
+def _checked_scale(table: Table, column: str, rows: list[Row], named: str) -> str:
+    scores = [row.mem or 0 for row in rows]
+    if named == scales.HIT_RATE and median(scores) > 1:  # a column of hit rates may give them in percent
+        named = scales.PERCENT
+    scale = named or scales.apparent_scale(scores)
+    low, high = (0, 1) if scale is None else scales.BOUNDS.get(scale, (-math.inf, math.inf))
+    for row, score in zip(rows, scores, strict=True):
+        if not low <= score <= high and (named or scales.is_out_of_line(score)):
+            complaint = f"{score:g}, outside {low} to {high}. Correct it, or name the scale of the scores with --scale."
+            raise table.error(row.number, column, complaint)
+    return scale or scales.PRESUMED
+
+
+def scales_among(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    """The scored rows by their scale, in words. Two sources' unnamed scales may differ."""
+    found = defaultdict(list)
+    for row in rows:
+        if row.mem is not None:
+            scale = row.details.scale or scales.HIT_RATE
+            found[f"the unnamed scale of {row.source or 'its scores'}" if scale == scales.UNNAMED else scale].append(
+                row
+            )
+    return dict(found)
+
+
+def one_scale(rows: Sequence[Row], table: GivenTable) -> str:
+    """For work that pools the rows."""
+    if len(found := scales_among(rows)) > 1:
+        listed = (f"{len(own):,} rows on {scale}" for scale, own in found.items())
+        raise VitmemError(
+            f"{table_name(table)} has scores on different scales, which can't be pooled: {some(listed)}. Keep the "
+            "rows of one or, if they are one scale, name it with --scale."
+        )
+    return min((row.details.scale for row in rows if row.mem is not None), default=scales.PRESUMED)
 
 
 def _shown(mem: float | None) -> str:
@@ -168,7 +234,9 @@ def _digests(table: Table) -> list[str]:
 def _details(table: Table, built: bool) -> list[Details]:
     own = {header: cells for header, cells in table.others.items() if not (built and header in BUILT_COLUMNS)}
     own |= {
-        name: cells for name, cells in table.columns.items() if name not in ("file", "mem", "prediction", *OPTIONAL)
+        name: cells
+        for name, cells in table.columns.items()
+        if name not in ("file", "mem", "prediction", "prediction_scale", *OPTIONAL)
     }
     counts = {name: _counts(table.text(name)) for name in COUNTS if name in table.columns}
     own |= {table.headers[name]: table.columns[name] for name, values in counts.items() if values is None}
@@ -179,6 +247,7 @@ def _details(table: Table, built: bool) -> list[Details]:
     fields = (
         [category or None for category in table.text("category")],
         *(counts.get(name) or [None] * size for name in COUNTS),
+        [scales.PRESUMED] * size,
         [{header: cell for header, cell in zip(own, cells, strict=True) if cell} for cells in own_cells],
     )
     return [Details(*values) for values in zip(*fields, strict=True)]
@@ -196,8 +265,9 @@ def _counts(cells: list[str]) -> list[int | None] | None:
 
 
 def detail_columns(details: Sequence[Details], taken: Sequence[str]) -> dict[str, list[Any]]:
-    """The category, counts and own columns that any row has. An own column gives way to those that are `taken`."""
+    """The details that any row has. A column of the user's own gives way to those that are `taken`."""
     columns = {name: [getattr(known, name) for known in details] for name in ("category", *COUNTS)}
+    columns[scales.COLUMN] = [known.scale or None for known in details]
     reserved = {spelling(name) for name in (*taken, *columns)}
     columns = {name: cells for name, cells in columns.items() if any(cell is not None for cell in cells)}
     for header in dict.fromkeys(header for known in details for header in known.columns):

@@ -8,10 +8,12 @@ from typing import get_args
 from vitmem_data.io.cells import GivenTable
 from vitmem_data.io.errors import VitmemError, mention, some
 from vitmem_data.io.files import StrPath
+from vitmem_data.io.scales import PRESUMED, scale_named
 from vitmem_data.sources.download import Download
 from vitmem_data.sources.folders import files_below
 from vitmem_data.sources.listing import ScoreTable, read_published_source, with_table
 from vitmem_data.sources.names import PUBLISHED_NAMES, folded
+from vitmem_data.sources.readers import MEMCAT_SCORES
 from vitmem_data.sources.recognition import source_name
 from vitmem_data.sources.score_tables import moved_along, release_table
 from vitmem_data.sources.storing import store
@@ -29,6 +31,7 @@ class Ingested:
     originals: int | None = None  # crops swapped for SUN originals
     usable: int = 0  # rows with both an image and a score
     column: str | None = None  # the header of the scores in the table that was given
+    scale: str = PRESUMED
 
     @classmethod
     def of(cls, source: Source, entries: list[Entry], column: str | None = None) -> "Ingested":
@@ -40,6 +43,7 @@ class Ingested:
             originals=sum(entry.original for entry in entries) if source.originals else None,
             usable=sum(entry.mem is not None for entry in entries if entry.path),
             column=column,
+            scale=next((entry.details.scale for entry in entries if entry.mem is not None), PRESUMED),
         )
 
 
@@ -50,6 +54,7 @@ def ingest(
     *,
     scores: GivenTable | None = None,
     column: str | None = None,
+    scale: str | None = None,
     name: str | None = None,
     originals: StrPath | None = None,
 ) -> Ingested:
@@ -58,13 +63,15 @@ def ingest(
         raise VitmemError(f"There is no kind of source named {kind}. Use one of {', '.join(get_args(Kind))}.")
     if scores is not None and kind != "folder":
         raise VitmemError(f"{kind} brings its own scores. To use others, ingest the images as a folder.")
-    if column and scores is None:
-        raise VitmemError(f"The column {column} needs its table. Name that with --scores.")
+    if kind == "memcat":
+        column = _memcat_column(column, scale)
+    elif (column or scale) and scores is None:
+        raise VitmemError("--column and --scale are about a table of yours. Name that with --scores.")
     if originals and kind not in ("cvpr2011", "figrim"):
         raise VitmemError(f"Only cvpr2011 and figrim are crops of SUN photos. Ingest {kind} without originals.")
     root = Path(path).resolve()
     if kind == "folder":
-        return _ingest_folder(root, workspace, scores, column, name)
+        return _ingest_folder(root, workspace, scores, column, scale, name)
     download = Download(root)
     ws = open_workspace(workspace, create=True)
     with ws.exclusive():
@@ -72,6 +79,7 @@ def ingest(
         earlier = _earlier_source(ws, name, kind)
         extracted = ws.folder / "extracted" / folded(name).replace("/", "_")
         source = Source(name, kind, extracted if kind == "cvpr2011" else root, origin=root)
+        source = source._replace(column=column or (earlier and earlier.column))
         source = source._replace(originals=Path(originals).resolve() if originals else earlier and earlier.originals)
         return Ingested.of(source, read_published_source(ws, source, download))
 
@@ -87,6 +95,13 @@ def remove(source: str, workspace: StrPath) -> int:
         return ws.sources.remove(name)
 
 
+def _memcat_column(column: str | None, scale: str | None) -> str | None:
+    chosen = MEMCAT_SCORES.get(scale_named(scale), scale) if scale else column
+    if chosen not in (None, *MEMCAT_SCORES.values()):
+        raise VitmemError(f"MemCat has no scores named {chosen}. Choose --scale {' or '.join(MEMCAT_SCORES)}.")
+    return chosen
+
+
 def _earlier_source(ws: Workspace, name: str, kind: Kind) -> Source | None:
     earlier = ws.sources.all().get(name)
     if earlier and earlier.kind != kind:
@@ -95,12 +110,12 @@ def _earlier_source(ws: Workspace, name: str, kind: Kind) -> Source | None:
 
 
 def _ingest_folder(
-    root: Path, workspace: StrPath, scores: GivenTable | None, column: str | None, name: str | None
+    root: Path, workspace: StrPath, scores: GivenTable | None, column: str | None, scale: str | None, name: str | None
 ) -> Ingested:
     locations = folder_locations(root, files_below(root))
     if not locations:
         raise VitmemError(f"{root} holds no images. Name a folder with JPEG, PNG, WebP, TIFF, HEIC or similar files.")
-    table = None if scores is None else ScoreTable.read(scores, column)
+    table = None if scores is None else ScoreTable.read(scores, column, scale)
     ws = open_workspace(workspace, create=True)
     with ws.exclusive():
         sources = ws.sources.all()

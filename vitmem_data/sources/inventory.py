@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from vitmem_data.io.errors import VitmemError, command_line, mention, some
+from vitmem_data.io.scales import UNNAMED
 from vitmem_data.io.scanning import Contents, Skipped, scan
 from vitmem_data.sources.download import Download
 from vitmem_data.sources.listing import ScoreTable, read_published_source, with_table
@@ -57,7 +58,8 @@ def _read_again(ws: Workspace, source: Source, stored: list[Entry], paths: list[
     if source.kind != "folder":
         return read_published_source(ws, source, Download(source.origin))
     [path] = source.tables
-    table = ScoreTable.read(path, source.column)
+    scales = {entry.details.scale for entry in stored if entry.mem is not None} - {UNNAMED}
+    table = ScoreTable.read(path, source.column, earlier_scale=scales.pop() if len(scales) == 1 else "")
     files = identify(ws, folder_locations(source.root, paths), stored)
     entries = with_table(source, table, files, stored, afresh=False)
     store(ws, source._replace(tables=table.files), stored, entries)

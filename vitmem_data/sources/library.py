@@ -98,22 +98,16 @@ class Library:
     def images(self, rows: Sequence[Row], table: GivenTable | None = None) -> list[ImageFile | None]:
         return [match.image for match in beyond_doubt(self.matches(rows, table), table)]
 
-    def rows_for(self, examples: Sequence[Example], rows: Sequence[Row], table: GivenTable) -> list[Row]:
+    def rows_for(self, examples: Sequence[Example], rows: Sequence[Row], table: GivenTable) -> list[Row | None]:
         """For each example, the row of a table of predictions that is about its image."""
         named = {(row.source, row.file): row for row in rows if not row.digest}
         held = self.held(rows, [match.image for match in self.matches(rows, table)])
         by_digest = {row.digest: row for row, _ in held}
         by_location = {location: row for row, location in held}
-        found = [
+        return [
             named.get((row.source, row.file)) or by_location.get(location) or by_digest.get(row.digest)
             for row, location in examples
         ]
-        if lacking := [example.row.file for example, row in zip(examples, found, strict=True) if not row]:
-            raise VitmemError(
-                f"{table_name(table)} has no prediction for {some(lacking)}. A paired comparison needs one for every "
-                "image, under a name that fits no other."
-            )
-        return [row for row in found if row]
 
     def held(self, rows: Sequence[Row], images: Sequence[ImageFile | None]) -> list[Example]:
         """The rows that have an image."""
@@ -150,7 +144,19 @@ class Library:
                     f"{some(row.file for row in lacking)}. {mend}{skipping}."
                 )
         self._check_sources(paired, table)
-        return examples
+        return self._with_details(examples)
+
+    def _with_details(self, examples: list[Example]) -> list[Example]:
+        """A row that has an image's score from the workspace has its scale, counts and category too."""
+        known = {(entry.digest, round(entry.mem, 6)): entry for entry in self.entries if entry.mem is not None}
+
+        def completed(example: Example) -> Example:
+            row, entry = example.row, known.get((example.row.digest, round(example.mem, 6)))
+            return (
+                example._replace(row=row._replace(details=row.details.with_more(entry.details))) if entry else example
+            )
+
+        return list(map(completed, examples))
 
     def _check_sources(self, paired: list[tuple[Row, Match]], table: GivenTable) -> None:
         """Two sources may use one name for different images, and then only one of them is here."""

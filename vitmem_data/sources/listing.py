@@ -31,9 +31,10 @@ class ScoreTable(NamedTuple):
     files: dict[Path, str]  # the file with its digest, or nothing for a DataFrame
 
     @classmethod
-    def read(cls, given: GivenTable, column: str | None) -> Self:
+    def read(cls, given: GivenTable, column: str | None, scale: str | None = None, earlier_scale: str = "") -> Self:
         table, path = read_score_table(given, column), table_path(given)
-        return cls(table.name, scored_rows(table), table.headers["mem"], as_they_are([path] if path else []))
+        rows = scored_rows(table, scale, earlier_scale=earlier_scale)
+        return cls(table.name, rows, table.headers["mem"], as_they_are([path] if path else []))
 
 
 def with_table(
@@ -77,7 +78,7 @@ def _listed_names(rows: list[Row]) -> list[str]:
 
 def read_published_source(ws: Workspace, source: Source, download: Download) -> list[Entry]:
     """Read a published data set, store it, and give its rows."""
-    rows, folder = read_download(source.kind, download, source.root)
+    rows, folder = read_download(source.kind, download, source.root, source.column)
     originals = _originals(source, rows)
     crops = _images_of(
         [row if not original else Row("") for row, original in zip(rows, originals, strict=True)], folder

@@ -6,23 +6,26 @@ from pathlib import Path
 from statistics import fmean
 
 from vitmem_data.io.errors import VitmemError, some
-from vitmem_data.io.rows import Details, Row, read_scores
+from vitmem_data.io.rows import MEMCAT_COUNTS, Details, Row, read_scores
+from vitmem_data.io.scales import CORRECTED, HIT_RATE
 from vitmem_data.sources.download import Download
 from vitmem_data.sources.folders import Folder
 from vitmem_data.workspace.records import Kind
 
-MEMCAT_HEADERS = {"file": "image_file", "mem": "memorability_wo_fa_correction", "hits": "H", "false_alarms": "FA"}
+MEMCAT_SCORES = {HIT_RATE: "memorability_wo_fa_correction", CORRECTED: "memorability_w_fa_correction"}
 FIGRIM_FOLDERS = ("Targets", "SCENES_700x700")
 
 
-def read_download(kind: Kind, download: Download, extract_to: Path) -> tuple[list[Row], Folder]:
+def read_download(kind: Kind, download: Download, extract_to: Path, column: str | None) -> tuple[list[Row], Folder]:
     """A data set's rows, and the images that the user holds of it."""
     if kind in ("cvpr2011", "figrim"):
         from vitmem_data.sources import matlab
 
         rows = matlab.read_figrim(download) if kind == "figrim" else matlab.read_cvpr2011(download)
+    elif kind == "memcat":
+        rows = read_memcat(download, column or MEMCAT_SCORES[HIT_RATE])
     else:
-        rows = {"lamem": read_lamem, "memcat": read_memcat, "things": read_things}[kind](download)
+        rows = read_lamem(download) if kind == "lamem" else read_things(download)
     if repeated := [file for file, times in Counter(row.file for row in rows).items() if times > 1]:
         raise VitmemError(
             f"{download.root} lists {some(repeated)} more than once. Check that it is the publisher's download."
@@ -53,10 +56,12 @@ def read_lamem(download: Download) -> list[Row]:
     ]
 
 
-def read_memcat(download: Download) -> list[Row]:
+def read_memcat(download: Download, column: str) -> list[Row]:
     path = download.table(r"memcat_image_data\.(csv|xlsx)", "memcat_image_data.csv")
     rows = []
-    for row in read_scores(path, optional=["subcategory"], headers=MEMCAT_HEADERS):
+    for row in read_scores(
+        path, optional=["subcategory"], column=column, headers={"file": "image_file", **MEMCAT_COUNTS}
+    ):
         subcategory = row.details.columns.get("subcategory")
         details = row.details._replace(columns={}, extras={"subcategory": subcategory} if subcategory else {})
         rows.append(Row(row.file, row.mem, details=details))
@@ -66,5 +71,7 @@ def read_memcat(download: Download) -> list[Row]:
 def read_things(download: Download) -> list[Row]:
     """The score is the hit rate minus the false-alarm rate, so only its ranks compare with other sources'."""
     path = download.table(r"things_memorability_scores\.(csv|xlsx)", "THINGS_Memorability_Scores.csv")
-    rows = read_scores(path, bounded=False, headers={"file": "image_name", "mem": "cr"})
-    return [Row(row.file, row.mem, details=Details(category=row.file.rpartition("_")[0])) for row in rows]
+    rows = read_scores(path, headers={"file": "image_name", "mem": "cr"})
+    return [
+        Row(row.file, row.mem, details=Details(category=row.file.rpartition("_")[0], scale=CORRECTED)) for row in rows
+    ]

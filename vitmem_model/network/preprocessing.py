@@ -1,14 +1,15 @@
 """A model's input: squash to a square, crop its centre, scale to 0–1."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import torch
 from PIL import Image
-from torch import Tensor
 
 from vitmem_data.io.files import StrPath, given_path
 from vitmem_data.io.images import as_shown, decode, from_array
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Photo = StrPath | Image.Image | np.ndarray
 
@@ -26,14 +27,19 @@ class Preprocessing(NamedTuple):
         picture = as_shown(image) if isinstance(image, Image.Image) else decode(given_path(image))
         return np.array(picture.resize((self.resize, self.resize), Image.Resampling.BILINEAR)).transpose(2, 0, 1)
 
-    def cropped(self, pixels: Tensor) -> Tensor:
+    def cropped(self, pixels: Any) -> Any:
         start = (self.resize - self.crop) // 2
         return pixels[..., start : start + self.crop, start : start + self.crop]
 
-    def transform(self, image: Photo) -> Tensor:
-        return self.cropped(torch.from_numpy(self.squashed(image))).contiguous() / 255
+    def levels(self, image: Photo) -> np.ndarray:
+        return self.cropped(self.squashed(image)).astype(np.float32, order="C") / 255
+
+    def transform(self, image: Photo) -> "Tensor":
+        import torch
+
+        return torch.from_numpy(self.levels(image))
 
 
-def transform(image: Photo) -> Tensor:
-    """An image as the 3×224×224 input of the authors' model and of our presets."""
+def transform(image: Photo) -> "Tensor":
+    """An image as the 3×224×224 input of the authors' model."""
     return Preprocessing().transform(image)

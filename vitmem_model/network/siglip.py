@@ -8,7 +8,7 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 
-NAME = re.compile(r"google/siglip-(\w+)-patch(\d+)-224")
+NAME = re.compile(r"google/siglip2?-(\w+)-patch(\d+)-224")
 RENAMED = {
     "embeddings.patch_embedding": "patch_embed.proj",
     "embeddings.position_embedding.weight": "pos_embed",

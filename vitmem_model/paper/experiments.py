@@ -78,7 +78,7 @@ def validation_rows(name: str, library: Library, scores: GivenTable | None, colu
             raise VitmemError(
                 f"{table.name}, row {row}: a box needs left < right and top < bottom, in pixels. Correct or empty it."
             )
-    return [row._replace(source=name) for row in scored_rows(table, bounded=False) if row.mem is not None]
+    return [row._replace(source=name) for row in scored_rows(table) if row.mem is not None]
 
 
 def box_of(row: Row) -> list[float]:

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-import torch
+import numpy as np
 
+from vitmem_data.compute.device import pick_device, pick_dtype
 from vitmem_data.corpus.deduplication import dedup
 from vitmem_data.io.cells import GivenTable
 from vitmem_data.io.drafts import write_json
@@ -18,13 +19,16 @@ from vitmem_data.io.files import StrPath, short_hash
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.rows import Row, write_rows
 from vitmem_data.sources.library import Example, Library
-from vitmem_model.evaluation import Evaluation, evaluate
-from vitmem_model.network.architecture import Architecture, Network
-from vitmem_model.network.inference import Runner, batch_size
+from vitmem_model.evaluation import evaluate
+from vitmem_model.network.architecture import Architecture
+from vitmem_model.network.modules import Network
+from vitmem_model.network.runtimes.torch_runtime import TorchRuntime
+from vitmem_model.network.weights import model_name
 from vitmem_model.paper.experiments import Split, experiment_name, training_splits, validation_rows
 from vitmem_model.paper.results import warning, write_results
 from vitmem_model.paper.validation import validate
 from vitmem_model.prediction import GivenModel, as_model
+from vitmem_model.results import Evaluation
 from vitmem_model.training.presets import Preset, Settings, settings_for
 from vitmem_model.training.runs import is_finished
 from vitmem_model.training.train import train
@@ -108,7 +112,7 @@ class Reproduction:
         )
         held, final = self._held(rows), self.out / "table3" / "final" / "run"
         predictor = as_model(model or (final if is_finished(final) else None), self.device)
-        self.say(_duration(_seconds_per_image(predictor.model.architecture, self.device) * len(held)))
+        self.say(_duration(_seconds_per_image(predictor.runner.architecture, self.device) * len(held)))
         images, expected = len({row.file for row in rows}), VALIDATION_IMAGES[self.name]
         if len(rows) == len(held) and images < expected:
             self.caveats.append(f"the scores cover only {images:,} of {expected:,} images")
@@ -116,8 +120,7 @@ class Reproduction:
             return {}
         with outputs:
             results = validate(predictor, held, self.library, outputs, self.folder, self.published)
-            weights = predictor.weights
-            method = f"the model {weights.parent.name if weights.suffix == '.safetensors' else weights.name}"
+            method = f"the model {model_name(predictor.weights)}"
             return write_results(outputs, self.folder, self.name, results, method, self.caveats)
 
     def _outputs(self, further: str | None = None, scores: GivenTable | None = None) -> Outputs:
@@ -178,13 +181,12 @@ def _with_digests(rows: Sequence[Row], digests: Mapping[tuple[str, str], str]) -
 
 def _seconds_per_image(architecture: Architecture, device: str | None) -> float:
     """Timed here with random weights, which take as long as trained ones."""
-    runner, batch = (
-        Runner(Network(architecture), device),
-        list(torch.rand(batch_size(device), 3, architecture.crop, architecture.crop)),
-    )
-    runner.scores(batch)
+    picked = pick_device(device)
+    runtime = TorchRuntime(Network(architecture), picked, pick_dtype(picked))
+    batch = np.zeros((runtime.batch, 3, architecture.crop, architecture.crop), np.float32)
+    runtime(batch)
     start = time.perf_counter()
-    runner.scores(batch)
+    runtime(batch)
     return (time.perf_counter() - start) / len(batch)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from vitmem_data.corpus.leaks import what_was_compared
 from vitmem_data.io.drafts import write_json, write_text
 from vitmem_data.io.outputs import Outputs
-from vitmem_model.evaluation import Evaluation
+from vitmem_model.results import Evaluation
 from vitmem_model.training.model_card import as_text
 
 TITLES = {

@@ -5,16 +5,16 @@ from pathlib import Path
 
 from PIL import Image
 
-from vitmem_data.compute.batches import readable
 from vitmem_data.compute.parallel import chunks, progress
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.images import decode
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.sources.library import Example, Library
-from vitmem_model.evaluation import Evaluation, measured, seen_by, write_predictions
 from vitmem_model.paper.experiments import box_of
 from vitmem_model.prediction import ViTMem
+from vitmem_model.results import Evaluation, Predictions, measured
+from vitmem_model.training.history import history_of
 
 
 def validate(
@@ -27,22 +27,18 @@ def validate(
 ) -> dict[str, Evaluation]:
     wholes = [example for example in examples if not box_of(example.row)]
     objects = [example for example in examples if box_of(example.row)]
-    leaks = seen_by(predictor, wholes + objects, library, published, None)
-    predictions = []
-    if wholes:
-        scores = dict(
-            predictor.stream([example.location for example in wholes], journal=folder / ".predictions.resume")
-        )
-        predictions += readable(scores[str(Path(example.location))] for example in wholes)
+    leaks = history_of(predictor.weights, published).leaks(wholes + objects, library, None)
+    scores = predictor.cached_scores(wholes, library.cache)
     with progress("Objects", len(objects)) as bar:
         for batch in chunks(objects, 64):
-            predictions += predictor([_cropped_object(example) for example in batch])
+            scores += predictor([_cropped_object(example) for example in batch])
             bar.update(len(batch))
-    write_predictions(outputs.draft(folder / "predictions.csv"), wholes + objects, predictions, leaks)
-    parts = {"images": (wholes, 0), "objects": (objects, len(wholes))}
+    predictions = Predictions([example.row for example in wholes + objects], scores, predictor.scale)
+    predictions.write(outputs.draft(folder / "predictions.csv"), leaks)
+    parts = {"images": range(len(wholes)), "objects": range(len(wholes), len(scores))}
     return {
-        name: measured(part, predictions[start : start + len(part)], leaks and leaks.within(start, len(part)))
-        for name, (part, start) in parts.items()
+        name: measured(predictions.among(part), leaks and leaks.within(part.start, len(part)))
+        for name, part in parts.items()
         if part
     }
 

@@ -24,10 +24,13 @@ from vitmem_data.compute.parallel import progress
 from vitmem_data.io.drafts import replacing
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.sources.library import Example
-from vitmem_model.network.architecture import Network, pretrained
+from vitmem_model.network.head import logits_of
+from vitmem_model.network.modules import Network
 from vitmem_model.training.pixels import Pixels, decode_once, seeded
 from vitmem_model.training.presets import Settings
+from vitmem_model.training.recipe import Recipe, Trained
 from vitmem_model.training.records import Trial, validation_figures
+from vitmem_model.training.reference import Reference, sample_of
 from vitmem_model.training.runs import RunFolder
 
 SAVE_EVERY_SECONDS = 300
@@ -49,13 +52,15 @@ def accelerator_for(settings: Settings, device: str | None) -> Accelerator:
 
 
 def fine_tune(
-    examples: Sequence[Example], parts: Sequence[str], settings: Settings, run: RunFolder, accelerator: Accelerator
-) -> tuple[Network, list[Trial]]:
+    examples: Sequence[Example], parts: Sequence[str], recipe: Recipe, run: RunFolder, accelerator: Accelerator
+) -> Trained:
     """Train on the examples whose part is train, and give the network of the epoch with the lowest validation error."""
     device, processes, rank = accelerator.device, accelerator.num_processes, accelerator.process_index
+    settings = recipe.settings
     torch.manual_seed(settings.seed)
     with accelerator.main_process_first():
-        network = pretrained(settings.backbone, frozen=False)
+        network = recipe.network()
+        network.architecture = recipe.for_scores(network.architecture, examples)
         preprocessing = network.architecture.preprocessing
         if accelerator.is_main_process:
             decode_once(run.pixels, [example.location for example in examples], preprocessing)
@@ -67,8 +72,9 @@ def fine_tune(
         )
     steps = len(training) // (share * processes)
 
-    _start_at_mean(network, scores[training])
-    head = list(network.to(device).vit.get_classifier().parameters())
+    if not recipe.base:
+        _start_at_mean(network, scores[training])
+    head = list(network.to(device).output.parameters())
     body = [weight for weight in network.parameters() if not any(weight is own for own in head)]
     adam = torch.optim.Adam([{"params": body, "pace": 1}, {"params": head, "pace": HEAD_PACE}], fused=True)
     _record_kernels(network, share, accelerator)
@@ -106,7 +112,7 @@ def fine_tune(
                 if time.monotonic() - saved > SAVE_EVERY_SECONDS:
                     save()
                     saved = time.monotonic()
-            guesses = _predict(network, pixels, validation, accelerator)
+            guesses = network.numpy_head()(_features(network, pixels, validation, accelerator))
             figures = validation_figures(scores[validation].numpy(), guesses)
             result: Trial = {"epoch": epoch + 1, "train_mse": float(state["loss"]), **figures}
             if not math.isfinite(result["validation_mse"]):
@@ -119,14 +125,28 @@ def fine_tune(
             bar.set_postfix(validation_mse=result["validation_mse"], refresh=False)
             save()
     network.load_state_dict(state["best"])
-    return network, state["log"]
+    return Trained(network, state["log"], _reference(network, examples, pixels, training, validation, accelerator))
+
+
+def _reference(
+    network: Network,
+    examples: Sequence[Example],
+    pixels: Pixels,
+    training: Tensor,
+    validation: Tensor,
+    accelerator: Accelerator,
+) -> Reference:
+    sample = training[sample_of(len(training))]
+    held, trained = ([examples[place] for place in rows.tolist()] for rows in (validation, sample))
+    logits = network.numpy_head().logits(_features(network, pixels, validation, accelerator))
+    features = _features(network, pixels, sample, accelerator)
+    return Reference.of(held, logits, network.architecture.span, trained, features)
 
 
 def _start_at_mean(network: Network, scores: Tensor) -> None:
     """A random head's first errors are large, and undo some of the pretraining."""
-    head = network.vit.get_classifier()
-    nn.init.zeros_(head.weight)
-    nn.init.constant_(head.bias, scores.mean().logit(0.01).item())
+    nn.init.zeros_(network.output.weight)
+    nn.init.constant_(network.output.bias, logits_of(scores.mean().numpy(), network.architecture.span, 0.01).item())
 
 
 def _record_kernels(network: Network, batch: int, accelerator: Accelerator) -> None:
@@ -165,12 +185,13 @@ def _resume(path: Path, network: Network, adam: torch.optim.Adam, accelerator: A
 
 
 @torch.no_grad()
-def _predict(network: Network, pixels: Pixels, rows: Tensor, accelerator: Accelerator) -> np.ndarray:
-    """Each process scores its share of the rows, and all get all."""
+def _features(network: Network, pixels: Pixels, rows: Tensor, accelerator: Accelerator) -> np.ndarray:
+    """Each process describes its share of the rows, and all get all."""
     network.eval()
     mine = rows.tensor_split(accelerator.num_processes)[accelerator.process_index]
-    guesses = [
-        network(pixels.preprocessing.cropped(block) / 255)[:, 0]
-        for block in pixels.fetch(mine.split(32) if len(mine) else [])
-    ]
-    return np.array(gather_object([score for batch in guesses for score in batch.tolist()]))
+    with accelerator.autocast():
+        batches = [
+            network.features(pixels.preprocessing.cropped(block) / 255).cpu().numpy()
+            for block in pixels.fetch(mine.split(32) if len(mine) else [])
+        ]
+    return np.concatenate(gather_object(batches))

@@ -1,79 +1,87 @@
-"""The frozen presets: describe each image once, then fit a head."""
+"""Describe each image once, then fit a head: the frozen presets, and adapting a trained model."""
 
 from collections.abc import Sequence
-from copy import deepcopy
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from vitmem_data.compute.batches import map_batches, resumable
-from vitmem_data.compute.cache import open_cache
-from vitmem_data.compute.device import Precision, pick_device, pick_dtype
-from vitmem_data.compute.parallel import Work, progress
-from vitmem_data.io.errors import UnreadableImageError
-from vitmem_data.io.files import short_hash
+from vitmem_data.compute.parallel import progress
 from vitmem_data.sources.library import Example
-from vitmem_model.network.architecture import Network, pretrained
-from vitmem_model.network.inference import Runner, batch_size
+from vitmem_model.network.architecture import POOLS, Architecture
+from vitmem_model.network.features import features_of
+from vitmem_model.network.head import Head, logits_of, scores_of
+from vitmem_model.network.runner import Runner
 from vitmem_model.training.division import sides_of
-from vitmem_model.training.presets import Settings
+from vitmem_model.training.recipe import Recipe, Trained
 from vitmem_model.training.records import Trial, best_of, validation_figures
-from vitmem_model.training.ridge import PENALTIES, Head, Ridge
+from vitmem_model.training.reference import Reference
+from vitmem_model.training.ridge import PENALTIES, Ridge
 
 FOLDS = 5
 AMPLE = 10_000  # from this many rows, one fold is enough to choose by
+MARGIN = 0.05  # the logits of scores nearer to the ends of their span would outweigh all others
 
 
-def features_of(
-    examples: Sequence[Example], network: Network, precision: Precision, cache: Path, device: str | None
-) -> Tensor:
-    """Cached by content, so further splits of the same images cost almost nothing."""
-
-    def setup() -> Work:
-        return Runner(deepcopy(network), device, precision).features
-
-    name = short_hash(network.architecture, pick_dtype(pick_device(device), precision))
-    size = batch_size(device)
-    compute = partial(map_batches, setup, size=size, label="Describing images")
-    features = np.empty((len(examples), network.head.in_features), np.float16)
-    digests, locations = [row.digest for row, _ in examples], [location for _, location in examples]
-    with open_cache(cache / f"features-{name}.sqlite") as saved:
-        for place, described in resumable(saved, digests, locations, compute, size):
-            if isinstance(described, UnreadableImageError):
-                raise described
-            features[place] = np.frombuffer(described, np.float16)
-    return torch.from_numpy(features)
+class Fitted(NamedTuple):
+    head: Head
+    log: list[Trial]
+    held_out: np.ndarray  # each example's logit from a head that didn't see it, or NaN
 
 
-def fit_head(examples: Sequence[Example], features: Tensor, seed: int) -> tuple[Head, list[Trial]]:
-    """Choose the penalty on folds that keep duplicates together, then fit all rows. Gives the log too."""
-    scores = torch.tensor([example.mem for example in examples])
+def emphasis_of(architecture: Architecture, width: int) -> np.ndarray:
+    """A layer's summary counts as much as its other pools together."""
+    if not architecture.layers:
+        return np.ones(width)
+    pools = np.tile(np.r_[POOLS - 1, np.ones(POOLS - 1)], len(architecture.layers))
+    return np.sqrt(pools[np.arange(width) * len(pools) // width])
+
+
+def fit_head(
+    examples: Sequence[Example],
+    features: np.ndarray,
+    architecture: Architecture,
+    seed: int,
+    base: Head | None = None,
+) -> Fitted:
+    """Choose the penalty on folds that keep duplicates together, then fit all rows."""
+    scores, span = np.array([example.mem for example in examples]), architecture.span
     fold = torch.tensor(sides_of(examples, [1] * FOLDS, seed))
     folds = FOLDS if len(examples) < AMPLE else 1
-    guesses, tried = torch.zeros(len(PENALTIES), len(examples)), fold < folds
+    logits, tried = torch.full((len(PENALTIES), len(examples)), torch.nan), (fold < folds).numpy()
     with progress("Fitting the head", folds * len(PENALTIES) + 1) as bar:
-        ridge = Ridge(features, scores)
+        ridge = Ridge(features, logits_of(scores, span, MARGIN), emphasis_of(architecture, features.shape[1]), base)
         for held in (fold == number for number in range(folds)):
-            unseen = features[held]
-            for place, head in enumerate(ridge.heads(PENALTIES, held)):
-                guesses[place, held] = head(unseen)
+            for place, fit in enumerate(ridge.fits(PENALTIES, held)):
+                logits[place, held] = ridge.guesses(fit, held)
                 bar.update()
         log: list[Trial] = [
-            {"penalty": penalty, **validation_figures(scores[tried].numpy(), own[tried].numpy())}
-            for penalty, own in zip(PENALTIES, guesses, strict=True)
+            {"penalty": penalty, **validation_figures(scores[tried], scores_of(own[tried], span))}
+            for penalty, own in zip(PENALTIES, logits.numpy(), strict=True)
         ]
-        [head] = ridge.heads([best_of(log)["penalty"]])
+        penalty = best_of(log)["penalty"]
+        [fit] = ridge.fits([penalty])
         bar.update()
-    return head, log
+    return Fitted(ridge.head(fit, span), log, logits[PENALTIES.index(penalty)].numpy())
 
 
-def fit_frozen(
-    examples: Sequence[Example], settings: Settings, cache: Path, device: str | None
-) -> tuple[Network, list[Trial]]:
-    network = pretrained(settings.backbone, frozen=True)
-    head, log = fit_head(examples, features_of(examples, network, settings.precision, cache, device), settings.seed)
-    network.head.load_state_dict({"weight": head.weight[None], "bias": head.bias[None]})
-    return network, log
+class Frozen:
+    """A recipe's body, with the features of some examples."""
+
+    def __init__(self, recipe: Recipe, examples: Sequence[Example], cache: Path, device: str | None) -> None:
+        self.recipe, self.examples, self.network = recipe, examples, recipe.network()
+        self.base = self.network.numpy_head() if recipe.base else None
+        self.runner = Runner.of(self.network, device, recipe.settings.precision, self.base)
+        self.features = features_of(self.runner, examples, cache)
+
+    def fit(self, rows: np.ndarray | slice) -> Fitted:
+        examples = [self.examples[place] for place in np.arange(len(self.examples))[rows]]
+        architecture = self.recipe.for_scores(self.network.architecture, examples)
+        return fit_head(examples, self.features[rows], architecture, self.recipe.settings.seed, self.base)
+
+    def trained(self) -> Trained:
+        head, log, held_out = self.fit(slice(None))
+        self.network.set_head(head, self.recipe.scale)
+        honest = np.where(self.recipe.is_new_to_base(self.examples), held_out, np.nan)
+        return Trained(self.network, log, Reference.of(self.examples, honest, head.span, self.examples, self.features))

@@ -10,26 +10,32 @@ import pandas as pd
 from vitmem_data.io.drafts import write_text
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.rows import Row
+from vitmem_data.io.scales import meaning
 from vitmem_model.figures import draw_curve
+from vitmem_model.network.architecture import Architecture
+from vitmem_model.training.citations import PAPER, Work, works_behind
 from vitmem_model.training.records import Provenance, Trial
+from vitmem_model.training.ridge import MOST_LANDMARKS
 
 CARD = """---
 library_name: vitmem-toolkit
 tags: [image-memorability]
 ---
 
-# ViTMem, {preset} preset
+# ViTMem, {title}
 
-Predicts the share of observers who would recognise an image when it repeats, from 0 to 1.
+Predicts how memorable an image is, in the units of its training scores: {meaning}.
 
     from vitmem import ViTMem
     ViTMem("path/to/this/folder")("image.jpg")
 
+## Methods
+
+{methods}
+
 ## Training
 
-{method}
-
-It saw the {images:,} images in `seen.csv`, from {split}: {sources}.
+It saw the {images:,} images in `seen.csv`, from {split}: {sources}.{inherited}
 
 | Validation Spearman | Validation MSE |
 |---|---|
@@ -40,8 +46,12 @@ It saw the {images:,} images in `seen.csv`, from {split}: {sources}.
 ## Limits
 
 The validation figures come from the training file and chose the {choice}, so they flatter the model: judge it with
-`vitmem evaluate` on a test file. Scores mean what the training scores mean, for images like those. The licences of
-the backbone and of the training images apply to these weights.
+`vitmem evaluate` on a test file, or with `vitmem crossvalidate`. Scores mean what the training scores mean, for images
+like those. The licences of the backbone and of the training images apply to these weights.
+
+## References
+
+{references}
 """
 
 
@@ -51,26 +61,78 @@ def as_text(name: str) -> str:
 
 
 def write_model_card(
-    outputs: Outputs, run: Path, provenance: Provenance, rows: Sequence[Row], log: Sequence[Trial]
+    outputs: Outputs,
+    run: Path,
+    provenance: Provenance,
+    architecture: Architecture,
+    rows: Sequence[Row],
+    log: Sequence[Trial],
 ) -> None:
-    settings, chosen = provenance["settings"], provenance["chosen"]
-    backbone, epochs = as_text(settings["backbone"]), settings["epochs"]
-    if settings["frozen"]:
-        method = f"A ridge head, with penalty {chosen['penalty']:g}, on four layers of a frozen {backbone}."
-    else:
-        method = f"{backbone}, fine-tuned with Adam and augmentations: epoch {chosen['epoch']:.0f} of {epochs}."
+    settings, chosen, base = provenance["settings"], provenance["chosen"], provenance["base"]
+    sources = Counter(row.source for row in rows)
+    backbone_works, data_works = works_behind(architecture.backbone, sources)
     draw_curve(outputs, run / "curve.png", pd.DataFrame(log))
+    inherited = ""
+    if base:
+        unknown = "" if base["complete"] else ", and on others that are unknown"
+        inherited = f" The model that it started from was trained on {base['images']:,} more that are listed{unknown}."
     card = CARD.format(
-        preset=settings["preset"],
-        method=method,
+        title=f"adapted from {as_text(base['name'])}" if base else f"{settings['preset']} preset",
+        meaning=as_text(meaning(architecture.scale)),
+        methods=_methods(provenance, architecture, len(rows), _cited(backbone_works), _cited(data_works)),
         images=len(rows),
         split=as_text(provenance["data"]["split"]),
         sources=", ".join(
-            f"{count:,} {as_text(source) or 'without a source'}"
-            for source, count in Counter(row.source for row in rows).most_common()
+            f"{count:,} {as_text(source) or 'without a source'}" for source, count in sources.most_common()
         ),
+        inherited=inherited,
         spearman="undefined" if chosen["validation_spearman"] is None else f"{chosen['validation_spearman']:.3f}",
         mse=chosen["validation_mse"],
         choice="penalty" if settings["frozen"] else "epoch",
+        references="\n".join(f"- {work.reference}" for work in sorted([PAPER, *backbone_works, *data_works])),
     )
     write_text(outputs.draft(run / "README.md"), card)
+
+
+def _cited(works: Sequence[Work]) -> str:
+    return f" ({'; '.join(work.short for work in works)})" if works else ""
+
+
+def _methods(
+    provenance: Provenance, architecture: Architecture, images: int, backbone_cited: str, data_cited: str
+) -> str:
+    """A paragraph for a paper."""
+    settings, chosen, base = provenance["settings"], provenance["chosen"], provenance["base"]
+    resize, crop = architecture.preprocessing
+    backbone = f"{as_text(architecture.backbone)}{backbone_cited}"
+    start = (
+        f"the trained model {as_text(base['name'])}, which is built on {backbone}"
+        if base
+        else f"the pretrained {backbone}"
+    )
+    sentences = [
+        f"Memorability was predicted with the ViTMem toolkit, version {provenance['versions']['vitmem-toolkit']}, "
+        f"which follows {PAPER.short.replace(', ', ' (')}).",
+        f"The model started from {start}, and was trained on {images:,} images{data_cited}.",
+        f"The training scores were {as_text(meaning(architecture.scale))}.",
+        f"Images were resized to {resize} × {resize} pixels"
+        + (f", of which the central {crop} × {crop} were used." if crop < resize else "."),
+    ]
+    if settings["frozen"]:
+        layers = ", ".join(str(layer + 1) for layer in architecture.layers)
+        features = f"pooled features of its layers {layers}" if layers else "the features of its last layer"
+        kind = "ridge regression" + " with a quadratic kernel" * (images <= MOST_LANDMARKS)
+        sentences += [
+            f"The network's weights were frozen, and the logits of the scores were fitted by {kind} on {features}"
+            + (", added to a multiple of the starting model's logit." if base else "."),
+            f"The penalty ({chosen['penalty']:g}) was chosen on held-out training images.",
+        ]
+    else:
+        sentences += [
+            f"All weights were fine-tuned with Adam on the mean squared error, in augmented batches of "
+            f"{settings['batch_size']}, at a peak learning rate of {settings['learning_rate']:g}.",
+            f"Of {settings['epochs']} epochs, that with the lowest error on held-out training images was kept (epoch "
+            f"{chosen['epoch']:.0f}).",
+        ]
+    sentences.append("Copies of an image were found automatically, and were held out together.")
+    return " ".join(sentences)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import timm
 
-from vitmem_data.compute.device import Precision
+from vitmem_data.compute.precision import Precision
 from vitmem_data.io.errors import VitmemError
 from vitmem_model.network import siglip
 
@@ -28,7 +28,7 @@ class Settings:
 PRESETS = {
     "paper": Settings("paper", "vit_base_patch16_224_miil.in21k_ft_in1k", frozen=False),
     "quick": Settings("quick", "vit_small_patch14_dinov2.lvd142m", frozen=True),
-    "best": Settings("best", "google/siglip-base-patch16-224", frozen=True),
+    "best": Settings("best", "google/siglip2-base-patch16-224", frozen=True),
 }
 
 

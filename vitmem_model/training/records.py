@@ -26,7 +26,17 @@ class TrainingData(TypedDict):
     skipped: int
 
 
+class BaseRecord(TypedDict):
+    """The model that a run started from."""
+
+    name: str
+    sha256: str
+    images: int  # that it is known to have been trained on
+    complete: bool  # whether those are all
+
+
 class Provenance(TypedDict):
+    base: BaseRecord | None
     processes: int
     settings: dict[str, Any]
     data: TrainingData

@@ -13,19 +13,22 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from vitmem_data.corpus.seen import FINGERPRINTS, SEEN, read_seen, write_fingerprints, write_seen
+from vitmem_data.corpus.seen import FINGERPRINTS, SEEN, write_fingerprints, write_seen
 from vitmem_data.io.csv_writer import write_csv
 from vitmem_data.io.drafts import Draft, write_json
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.ownership import Records
 from vitmem_data.io.rows import Row
-from vitmem_model.network.architecture import Network
-from vitmem_model.network.checkpoints import is_described, save_network
+from vitmem_model.network.checkpoints import save_network
+from vitmem_model.network.weights import is_described
 from vitmem_model.training.model_card import write_model_card
+from vitmem_model.training.recipe import Base, Trained
 from vitmem_model.training.records import Provenance, TrainingData, Trial, best_of
+from vitmem_model.training.reference import REFERENCE
 
 NOTES = ("settings.json", SEEN, "log.csv", "curve.png", "README.md", "model.json")
+RESULTS = ("curve.pdf", FINGERPRINTS, REFERENCE, "model.safetensors")
 PARTIAL = ("state.partial", "pixels.partial", "seen.partial", "settings.partial")
 
 
@@ -59,7 +62,7 @@ class RunFolder:
             finished = self._plan_in("settings.json") if is_finished(self.folder) else None
             earlier = finished or (self._plan_in(self._pending.name) if self.state.exists() else None)
             if earlier and earlier != self.plan and not overwrite:
-                different = ", ".join(name for name in self.plan if earlier[name] != self.plan[name])
+                different = ", ".join(name for name in self.plan | earlier if earlier.get(name) != self.plan.get(name))
                 raise VitmemError(
                     f"{self.folder} holds a run that differs in {different}. Name another --out, or add --overwrite."
                 )
@@ -70,7 +73,7 @@ class RunFolder:
     def _plan_in(self, name: str) -> dict[str, Any] | None:
         with suppress(OSError, ValueError):
             plan = json.loads((self.folder / name).read_bytes())
-            if isinstance(plan, dict) and plan.keys() == self.plan.keys():
+            if isinstance(plan, dict) and plan.keys() >= {"preset", "backbone", "examples"}:
                 return plan
         return None
 
@@ -92,7 +95,7 @@ class RunFolder:
         return Outputs("train", [self.folder / name for name in names], self._inputs)
 
     def _start(self) -> None:
-        self._outputs(*NOTES, FINGERPRINTS, "model.safetensors")  # refuses now what it would refuse at the end
+        self._outputs(*NOTES, *RESULTS)  # refuses now what it would refuse at the end
         if not self.is_pending():
             self._clear_partial()
             with self._outputs() as outputs:
@@ -117,13 +120,20 @@ class RunFolder:
 
     def finish(
         self,
-        network: Network,
-        log: Sequence[Trial],
+        trained: Trained,
+        base: Base | None,
+        rows: Sequence[Row],
+        parts: Sequence[str],
         fingerprints: Mapping[str, bytes],
         data: TrainingData,
         processes: int,
     ) -> None:
+        """The run has also seen all that its `base` saw."""
+        network, log, reference = trained
+        inherited = base.history.images if base else []
+        known = {image.row.digest: image.fingerprint for image in inherited if image.fingerprint}
         provenance: Provenance = {
+            "base": base.record if base else None,
             "processes": processes,
             "settings": {name: value for name, value in self.plan.items() if name != "examples"},
             "data": data,
@@ -132,10 +142,12 @@ class RunFolder:
         }
         with self._outputs() as outputs:
             write_json(outputs.draft(self.folder / "settings.json"), self.plan)
-            shutil.copyfile(self.seen, outputs.draft(self.folder / SEEN))
-            write_fingerprints(outputs.draft(self.folder / FINGERPRINTS), fingerprints)
+            seen = [*rows, *(image.row for image in inherited)]
+            write_seen(outputs.draft(self.folder / SEEN), seen, [*parts, *["base"] * len(inherited)])
+            write_fingerprints(outputs.draft(self.folder / FINGERPRINTS), {**known, **fingerprints})
+            reference.write(outputs.draft(self.folder / REFERENCE))
             _write_log(outputs.draft(self.folder / "log.csv"), log)
-            write_model_card(outputs, self.folder, provenance, read_seen(self.seen)[0], log)
+            write_model_card(outputs, self.folder, provenance, network.architecture, rows, log)
             save_network(outputs, self.folder, network, provenance)
         self._clear_partial()
 

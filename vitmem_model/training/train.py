@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,12 +12,14 @@ from vitmem_data.compute.device import pick_device, pick_dtype
 from vitmem_data.corpus.seen import read_seen
 from vitmem_data.finder.fingerprint_search import take_fingerprints
 from vitmem_data.io.cells import GivenTable, table_name, table_path
+from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import StrPath, digest_of, short_hash
-from vitmem_data.io.rows import read_scores
+from vitmem_data.io.rows import one_scale, read_scores
 from vitmem_data.sources.library import Example, Library
 from vitmem_model.training.division import parts_of, with_groups
-from vitmem_model.training.frozen import fit_frozen
-from vitmem_model.training.presets import Preset, Settings, settings_for
+from vitmem_model.training.frozen import Frozen
+from vitmem_model.training.presets import Preset, Settings
+from vitmem_model.training.recipe import Recipe
 from vitmem_model.training.records import RunDescription, TrainingData
 from vitmem_model.training.runs import RunFolder
 
@@ -34,24 +36,44 @@ def train(
     workspace: StrPath | None = None,
     images: StrPath | None = None,
     column: str | None = None,
-    preset: Preset = "paper",
+    scale: str | None = None,
+    preset: Preset | None = None,
+    base: StrPath | None = None,
     skip_missing: bool = False,
     overwrite: bool = False,
+    published: StrPath | None = None,
     device: str | None = None,
     **changes: Any,
 ) -> RunDescription:
     """Train on a split file, or resume doing so, and give the run's model.json.
 
+    The preset is `paper`, unless there is a `base` model to adapt, of which only the head is then fitted.
     `changes` are any of backbone, epochs, learning_rate, batch_size, seed and precision.
     """
-    settings = settings_for(preset, **changes)
-    pick_dtype(pick_device(device), settings.precision)  # so that a wrong name stops the run before the slow steps
-    if settings.frozen and not leads():
+    recipe = Recipe.of(preset or ("quick" if base else "paper"), base, published, changes)
+    pick_dtype(pick_device(device), recipe.settings.precision)  # so that a wrong name stops it before the slow steps
+    if recipe.base and recipe.base.weights.parent.resolve() == Path(out).resolve():
+        raise VitmemError(f"{out} holds the model to start from. Name another --out.")
+    if recipe.settings.frozen and not leads():
         return cast(RunDescription, {})
-    library, rows = Library(workspace, images), read_scores(split, column=column)
+    library, rows = Library(workspace, images), read_scores(split, column=column, scale=scale)
     examples = library.examples(rows, split, skip_missing)
-    run = RunFolder(Path(out), asdict(settings) | {"examples": _name_of(examples)}, [table_path(split)])
-    accelerator = None
+    recipe = replace(recipe, scale=one_scale([example.row for example in examples], split))
+    return train_on(examples, recipe, Path(out), library, split, len(rows) - len(examples), overwrite, device)
+
+
+def train_on(
+    examples: list[Example],
+    recipe: Recipe,
+    out: Path,
+    library: Library,
+    split: GivenTable,
+    skipped: int,
+    overwrite: bool,
+    device: str | None,
+) -> RunDescription:
+    settings, accelerator = recipe.settings, None
+    run = RunFolder(out, recipe.plan() | {"examples": _name_of(examples)}, [table_path(split)])
     if not settings.frozen:
         from vitmem_model.training.fine_tuning import accelerator_for, fine_tune
 
@@ -62,14 +84,18 @@ def train(
         meet()
         if run.is_pending():
             seen, parts = read_seen(run.seen)
-            examples = [Example(row, example.location) for row, example in zip(seen, examples, strict=True)]
+            examples = [
+                example._replace(row=example.row._replace(group=row.group))
+                for row, example in zip(seen, examples, strict=True)
+            ]
             if accelerator:
-                network, log = fine_tune(examples, parts, settings, run, accelerator)
+                trained = fine_tune(examples, parts, recipe, run, accelerator)
             else:
-                network, log = fit_frozen(examples, settings, library.cache, device)
+                trained = Frozen(recipe, examples, library.cache, device).trained()
             if leads():
-                data = _data(split, len(examples), skipped=len(rows) - len(examples))
-                run.finish(network, log, fingerprints, data, accelerator.num_processes if accelerator else 1)
+                processes = accelerator.num_processes if accelerator else 1
+                rows = [example.row for example in examples]
+                run.finish(trained, recipe.base, rows, parts, fingerprints, _data(split, len(rows), skipped), processes)
         meet()
     return json.loads((run.folder / "model.json").read_bytes())
 

@@ -19,9 +19,9 @@ from vitmem import VitmemError
 from vitmem.example import drawing, synthetic_score
 from vitmem_data.io.files import digest_of
 from vitmem_model.metrics import measures, summary
-from vitmem_model.network.architecture import pretrained
+from vitmem_model.network.modules import pretrained
 from vitmem_model.network.preprocessing import Preprocessing
-from vitmem_model.training import augmentation, colours, fine_tuning, ridge
+from vitmem_model.training import augmentation, colours, fine_tuning
 from vitmem_model.training.pixels import seeded
 
 INPUT = Preprocessing()
@@ -86,11 +86,13 @@ def test_fine_tuning_learns_and_resumes_to_the_same_weights(small, tmp_path, mon
     assert seen.group.nunique() == 19 and seen.groupby("group").part.nunique().max() == 1 and seen.part.nunique() == 2
     assert {path.name for path in (tmp_path / "whole").glob("[!.]*")} == {
         "README.md",
+        "curve.pdf",
         "curve.png",
         "fingerprints-3.npy",
         "log.csv",
         "model.json",
         "model.safetensors",
+        "reference.npz",
         "seen.csv",
         "settings.json",
     }
@@ -177,7 +179,7 @@ def test_problems_stop_training_before_it_starts(small, tmp_path):
 
 @torch.no_grad()
 def test_siglip_in_timm_equals_googles_own():
-    name, images = "google/siglip-base-patch16-224", INPUT.cropped(PIXELS[:1]) / 255
+    name, images = "google/siglip2-base-patch16-224", INPUT.cropped(PIXELS[:1]) / 255
     theirs = transformers.SiglipVisionModel.from_pretrained(name)(pixel_values=images * 2 - 1).pooler_output
     assert torch.allclose(pretrained(name, frozen=True).features(images).view(4, 4, -1)[-1, 0], theirs[0], atol=1e-3)
 
@@ -205,24 +207,6 @@ def test_clahe_agrees_with_opencv():
     grey = PIXELS[0, 0].contiguous()
     ours = augmentation.equalised(grey[None] / 255, torch.tensor([3.0]))[0] * 255
     assert np.abs(ours.numpy() - cv2.createCLAHE(3).apply(grey.numpy())).mean() < 6
-
-
-@pytest.mark.parametrize("shape", [(30, 80), (200, 6)])
-def test_ridge_recovers_a_linear_logit(shape):
-    features = torch.randn(shape, generator=seeded(shape))
-    scores = (features[:, 0] / 2 + 0.5).sigmoid()
-    [head] = ridge.Ridge(features, scores).heads([1e-3])
-    assert torch.allclose(head(features), scores, atol=0.01)
-
-
-@pytest.mark.parametrize("shape", [(30, 80), (200, 6)])
-def test_ridge_never_sees_the_scores_that_it_holds_out(shape):
-    features, scores = torch.randn(shape, generator=seeded(shape)), torch.rand(shape[0], generator=seeded(0))
-    held, fitted = torch.arange(shape[0]) % 5 == 0, ridge.Ridge(features, scores)
-    [head] = ridge.Ridge(features, scores.where(~held, 0.5)).heads([2], held)
-    inputs, targets = fitted.inputs[~held], fitted.targets[~held]
-    weight = torch.linalg.solve(inputs.T @ inputs + 2 * torch.eye(shape[1]), inputs.T @ (targets - targets.mean()))
-    assert torch.allclose(head(features), (fitted.inputs @ weight + targets.mean()).sigmoid(), atol=1e-5)
 
 
 @given(

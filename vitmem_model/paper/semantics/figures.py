@@ -18,7 +18,6 @@ with needs_extra("semantics"):
     from wordfreq import zipf_frequency
 
 LABELS = 130
-FORMATS = (".png", ".pdf")
 
 
 class Labeller:
@@ -54,7 +53,7 @@ def draw_scale(outputs: Outputs, path: Path, nouns: pd.DataFrame, label: str) ->
     shown = repeated.loc[rank.sort_values(kind="stable").index[:LABELS]].sort_index()
     low, high = shown.mem.min(), shown.mem.max()
     span = high - low or 0.1
-    with figure(outputs, path, (7.2, 3.8), FORMATS) as axes:
+    with figure(outputs, path, (7.2, 3.8)) as axes:
         axes.set(xlim=(low - 0.09 * span, high + 0.09 * span), ylim=(-1, 1), yticks=[], xlabel=label)
         axes.spines["left"].set_visible(False)
         labeller, colours = Labeller(axes), matplotlib.colormaps["viridis"]
@@ -68,7 +67,7 @@ def draw_comparison(
     outputs: Outputs, path: Path, matched: pd.DataFrame, labels: list[str], figures: dict[str, Any]
 ) -> None:
     x, y = matched.mem_1, matched.mem_2
-    with figure(outputs, path, (5, 4.6), FORMATS) as axes:
+    with figure(outputs, path, (5, 4.6)) as axes:
         axes.scatter(x, y, s=12, alpha=0.75, lw=0)
         axes.margins(0.1)
         ends = np.array([x.min(), x.max()])

@@ -1,0 +1,98 @@
+"""Choosing the fastest runtime that proves, on the very weights at hand, to agree with torch in float32."""
+
+import platform
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+from PIL import ImageOps
+
+from vitmem_data.compute.cache import open_cache
+from vitmem_data.compute.device import Precision, pick_device, pick_dtype
+from vitmem_data.compute.parallel import in_batches
+from vitmem_data.io.images import decode
+from vitmem_model.network.head import Head
+from vitmem_model.network.modules import Network
+from vitmem_model.network.runtimes import Runtime
+from vitmem_model.network.runtimes.conversion import convert, is_convertible
+from vitmem_model.network.runtimes.onnx_runtime import FLOAT32, INT8, Converted, OnnxRuntime
+from vitmem_model.network.runtimes.torch_runtime import TorchRuntime
+from vitmem_model.network.store import make_room, store_folder
+
+PHOTOS = Path(__file__).parents[2] / "photos"
+PARTS = ((0, 0, 1, 1), (0, 0, 0.55, 0.55), (0.45, 0.45, 1, 1))  # of each photo
+# Root mean squares over the samples. Among hundreds of photos, the largest error is about four times that.
+SCORE_ERROR = 0.0025  # as a share of the scores' span
+RANKING_ERROR = 0.04  # in standard deviations of the scores, which keeps a rank correlation of 0.999
+FEATURE_ERROR = 0.05  # in standard deviations of the features, for a head that is still to be fitted
+EXACT_ERROR = 0.001  # the same, for float32
+
+
+def agrees(features: np.ndarray, exact: np.ndarray, head: Head | None, most: float = FEATURE_ERROR) -> bool:
+    if not head:
+        return bool(np.sqrt(np.mean((features - exact) ** 2 / (exact.var(0) + 1e-8))) <= most)
+    errors, (low, high) = head(features) - head(exact), head.span
+    is_close = np.sqrt(np.mean(errors**2)) <= SCORE_ERROR * (high - low)
+    return bool(is_close and errors.std() <= RANKING_ERROR * head(exact).std())
+
+
+class Choice:
+    """Each runtime's features of the samples are kept, so another head on the same body is judged at no cost."""
+
+    def __init__(self, network: Network, body: str, device: str | None) -> None:
+        self.network, self.body, self.device = network, body, pick_device(device)
+
+    def runtime(self, precision: Precision, head: Head | None) -> Runtime:
+        dtype = pick_dtype(self.device, precision)
+        if precision != "auto" and dtype != torch.float32:
+            return self._torch(dtype)
+        for runtime, is_exact in self._candidates(dtype, hurried=precision == "auto"):
+            features = self._features(runtime.name, lambda: runtime)  # noqa: B023
+            if agrees(features, self._exact, None, EXACT_ERROR) if is_exact else agrees(features, self._exact, head):
+                return runtime
+        return self._torch(torch.float32)
+
+    def _candidates(self, dtype: torch.dtype, hurried: bool) -> Iterator[tuple[Runtime, bool]]:
+        """The fastest first, each with whether it is meant to be exact."""
+        converts = self.device.type == "cpu" and is_convertible(self.network)
+        if converts and hurried:
+            yield self._onnx(INT8), False
+        if dtype != torch.float32:
+            yield self._torch(dtype), False
+        if converts:
+            yield self._onnx(FLOAT32), True
+
+    def _torch(self, dtype: torch.dtype) -> Runtime:
+        return TorchRuntime(self.network, self.device, dtype)
+
+    def _onnx(self, name: str) -> Runtime:
+        converted = Converted(self.body, name)
+        with FileLock(store_folder() / ".converting"):
+            if not converted.is_intact():
+                make_room()
+                convert(self.network, converted, self._samples(((0.15, 0.15, 0.85, 0.85),)))
+            return OnnxRuntime(converted)
+
+    @cached_property
+    def _exact(self) -> np.ndarray:
+        return self._features("exact", partial(self._torch, torch.float32))
+
+    def _features(self, runtime_name: str, runtime: Callable[[], Runtime]) -> np.ndarray:
+        name, path = f"{self.body} {runtime_name} {platform.node()}", store_folder() / "samples.sqlite"
+        with open_cache(path) as cache:
+            saved = cache.get(name)
+        if saved is None:
+            saved = np.concatenate([*in_batches(runtime(), self._samples(PARTS), 3, "Checking the model")]).tobytes()
+            with open_cache(path) as cache:
+                cache.put([(name, saved)])
+        return np.frombuffer(saved, np.float32).reshape(-1, self.network.output.weight.shape[1])
+
+    def _samples(self, parts: tuple[tuple[float, ...], ...]) -> np.ndarray:
+        """From the photos that come with the package, so that the choice doesn't depend on what is to be scored."""
+        photos = [decode(str(path)) for path in sorted(PHOTOS.glob("*.jpg"))]
+        crops = [photo.crop(tuple(np.multiply(part, photo.size * 2))) for photo in photos for part in parts]
+        crops[2::3] = map(ImageOps.mirror, crops[2::3])
+        return np.stack([*map(self.network.architecture.preprocessing.levels, crops)])
