@@ -43,7 +43,7 @@ class Division:
     """A cell is one list of one set: first the high set's, then the low set's. Moves keep each cell's categories."""
 
     def __init__(self, problem: Problem, found: Match, rng: np.random.Generator) -> None:
-        sets, reserve = found
+        sets, reserve = found.sets, found.shortlist
         self.count, self.rng = problem.lists, rng
         self.images = np.unique(np.concatenate([*sets, *reserve]))
         self.strata = problem.strata[self.images]

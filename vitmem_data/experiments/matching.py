@@ -4,6 +4,7 @@ Most candidates have no chance, and the programme without whole numbers tells wh
 compared with each other and given to the solver.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from vitmem_data.experiments.problem import Problem, pooled_spread, standardised
 SHORTEST_SHORTLIST = 200  # for each set
 LONGEST_SHORTLIST = 6000
 SHORTFALL = 0.01  # the solver stops once it has proved that no gap is this much larger
-NODES = 200  # or after this much branching. A limit in seconds would make the result depend on the machine's load
+NODES = 200  # or after this much branching, which unlike seconds is the same on a busy machine
+SECONDS, TRIAL_SECONDS = 60, 5  # for requests at the edge of the possible, where it might never get to branch
 TIGHTENINGS = 6
 MARGIN = 0.98  # of the tolerance, so that rounding never puts a difference over it
 
@@ -35,27 +37,34 @@ def joined(lists: Sequence[Sets]) -> Sets:
 class Match(NamedTuple):
     sets: Sets
     shortlist: Sets
+    ran_out_of_time: bool
 
 
 def matched_sets(problem: Problem, is_trial: bool = False) -> Match | None:
     """None if none were found. A trial settles for the first that it finds."""
     if (merit := _merit(problem)) is None:
         return None
+    seconds: float = TRIAL_SECONDS if is_trial else SECONDS
     for shortlist, is_last in _shortlists(problem, merit):
-        programme = Programme(problem, shortlist)
-        programme.keep_apart()
-        shares = programme.shares()
-        if shares is None or (_needs_more(shortlist, shares) and not is_last):
+        programme = Programme(problem, shortlist, seconds)
+        if not programme.keep_apart():
             continue
-        if sets := _within_tolerance(programme, shares, is_trial):
-            return Match(sets, shortlist)
+        shares = programme.shares()
+        sets = None
+        if shares is not None and (is_last or not _needs_more(shortlist, shares)):
+            sets = _within_tolerance(programme, shares, is_trial)
+        if sets:
+            return Match(sets, shortlist, programme.seconds <= 0)
+        if (seconds := programme.seconds) <= 0:
+            break
     return None
 
 
 class Programme:
     """It has a variable for each shortlisted image of either set, and one for the number of blocks of each stratum."""
 
-    def __init__(self, problem: Problem, shortlist: Sets) -> None:
+    def __init__(self, problem: Problem, shortlist: Sets, seconds: float = SECONDS) -> None:
+        self.seconds = seconds  # that the solver has left
         self.problem, self.images = problem, np.concatenate(shortlist)
         self.is_high = np.arange(len(self.images)) < len(shortlist.high)
         self.strata = int(problem.strata.max()) + 1
@@ -81,13 +90,19 @@ class Programme:
         totals = np.append(np.zeros(2 * self.strata), problem.blocks)
         return LinearConstraint(matrix.tocsr(), totals, totals)
 
-    def keep_apart(self) -> None:
-        """At most one of each clique of look-alikes, which bounds the gap far better than one of each pair."""
-        cliques = list(_cliques(self.problem.conflicts(self.images, self.images)))
-        if cliques:
+    def keep_apart(self) -> bool:
+        """At most one of each clique of look-alikes, which bounds the gap far better than one of each pair.
+
+        False if there is plainly no room, which the solver could take hours to prove.
+        """
+        conflicts = self.problem.conflicts(self.images, self.images)
+        if not _has_room(conflicts, self.problem.high + self.problem.low):
+            return False
+        if cliques := list(_cliques(conflicts)):
             places = np.repeat(np.arange(len(cliques)), list(map(len, cliques))), np.concatenate(cliques)
             members = sparse.csr_array((np.ones(len(places[0])), places), (len(cliques), len(self.images)))
             self.constraints.append(LinearConstraint(self._widened(members), -np.inf, 1))
+        return True
 
     def shares(self) -> np.ndarray | None:
         """How much of each image would be chosen, if images could be divided."""
@@ -101,13 +116,15 @@ class Programme:
 
     def _solved(self, is_whole: bool, options: dict[str, float]) -> np.ndarray | None:
         balance = [LinearConstraint(self.differences, -self.limits, self.limits)] if len(self.limits) else []
+        start = time.monotonic()
         result = milp(
             self.costs,
             integrality=int(is_whole),
             bounds=Bounds(0, self.upper),
             constraints=[*self.constraints, *balance],
-            options=options,
+            options=options | {"time_limit": max(self.seconds, 0)},
         )
+        self.seconds -= time.monotonic() - start
         return None if result.x is None else result.x[: len(self.images)]
 
 
@@ -181,6 +198,18 @@ def _within_tolerance(programme: Programme, shares: np.ndarray, is_trial: bool) 
         if (np.abs(high.mean(0) - low.mean(0)) <= problem.tolerance * spread + 1e-9).all():
             return sets if problem.mem[sets.high].mean() > problem.mem[sets.low].mean() else None
     return None
+
+
+def _has_room(conflicts: np.ndarray, wanted: int) -> bool:
+    """Whether taking the image with the fewest conflicts, again and again, gives enough."""
+    is_free, counts = np.ones(len(conflicts), bool), conflicts.sum(0)
+    for _ in range(wanted):
+        if not len(free := np.flatnonzero(is_free)):
+            return False
+        lost = conflicts[free[counts[free].argmin()]] & is_free
+        is_free &= ~lost
+        counts -= conflicts[lost].sum(0)
+    return True
 
 
 def _cliques(conflicts: np.ndarray) -> Iterator[np.ndarray]:

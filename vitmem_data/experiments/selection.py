@@ -99,6 +99,8 @@ def select(
         places, selection = _selection(frame.iloc[usable], parts)
         balance = balance_table([Variable("mem", problem.mem, False), *variables], parts)
         notes += _match_notes(problem, parts, mismatch)
+        if found.ran_out_of_time:
+            notes.append("The solver ran out of time, so another run may choose other images. A higher --alike helps")
         if differing := confounds(balance):
             notes.append(f"Not matched, and {CLEAR_DIFFERENCE} SD or more apart: {', '.join(differing)}. See --match")
         selected = Selected(selection, balance, frame, notes)

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, milp
 
+from vitmem_data.experiments import matching
 from vitmem_data.experiments.lists import divided
 from vitmem_data.experiments.matching import joined, matched_sets
 from vitmem_data.experiments.problem import Problem
@@ -88,6 +89,11 @@ def test_look_alikes_at_the_top_dont_crowd_out_the_rest():
     groups = np.where(np.arange(1000) < 300, 0, np.arange(1000))
     problem = synthetic(0, 1000, 5, 5, mem=mem, numeric={}, categorical={}, groups=groups, alike=1)
     assert gap(problem, matched_sets(problem).sets) == pytest.approx(mem[[0, 300, 301, 302, 303]].mean(), rel=0.02)
+
+
+def test_sets_that_look_alikes_leave_no_room_for_never_reach_the_solver(monkeypatch):
+    monkeypatch.setattr(matching, "milp", lambda *_, **__: pytest.fail("the solver could take hours"))
+    assert matched_sets(synthetic(0, 600, 40, 40, alike=0.12)) is None
 
 
 @pytest.mark.parametrize(
