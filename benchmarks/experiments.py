@@ -56,7 +56,7 @@ def synthetic_pool(folder: Path, photos: list[Path], size: int) -> Path:
     for number in range(size):
         mosaic = Image.new("RGB", tuple(np.multiply(TILES, TILE).tolist()))
         for column, row in np.ndindex(TILES):
-            left, top = rng.integers(150), rng.integers(110)
+            left, top = rng.integers((150, 110)).tolist()
             tile = pictures[rng.integers(len(pictures))].crop((left, top, left + TILE[0], top + TILE[1]))
             mosaic.paste(tile, (column * TILE[0], row * TILE[1]))
         mosaic.resize(rng.integers(200, 300, 2).tolist()).save(folder / "pool" / f"{number}.jpg")
