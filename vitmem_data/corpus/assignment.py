@@ -1,7 +1,7 @@
 """A workspace's splits, and its memory of earlier ones."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
 from vitmem_data.corpus.splits import TEST, Member, assign_sides, hold_out_shares
@@ -20,6 +20,12 @@ def further_split_names(recipe: Recipe) -> list[str]:
 
 def _hold_out_name(recipe: Recipe) -> str:
     return f"test {recipe.test_share} {recipe.seed}"
+
+
+def earlier_sides(ws: Workspace, recipe: Recipe, digests: Iterable[str]) -> dict[str, str]:
+    """Train or test, for those of the images that a build with this recipe has placed."""
+    sides = ws.sides.of(_hold_out_name(recipe), digests)
+    return dict(zip(sides, _side_names([*sides.values()]), strict=True))
 
 
 class SplitAssignment:

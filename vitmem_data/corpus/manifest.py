@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from vitmem_data.corpus.fates import Removal
 from vitmem_data.corpus.image_statistics import Statistics
 from vitmem_data.io.rows import Row, detail_columns
 from vitmem_data.sources.published import catalogue
@@ -19,17 +20,6 @@ class ManifestRow(NamedTuple):
     split: str
     width: int | None = None
     height: int | None = None
-
-
-class Removal(NamedTuple):
-    entry: Entry
-    reason: str
-    survivor: Entry | None = None
-
-    @property
-    def kind(self) -> str:
-        """The reason without its details."""
-        return self.reason.partition(":")[0]
 
 
 @dataclass

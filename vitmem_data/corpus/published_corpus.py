@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from vitmem_data.corpus.manifest import Corpus, ManifestRow, Removal, named_frame, removed_frame
+from vitmem_data.corpus.fates import Removal
+from vitmem_data.corpus.manifest import Corpus, ManifestRow, named_frame, removed_frame
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.rows import NO_DETAILS, Row
 from vitmem_data.sources.library import Library

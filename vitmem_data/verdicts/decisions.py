@@ -25,7 +25,9 @@ class Decisions:
     """The consequences of the proposals and verdicts. Reviewers who disagree leave a pair `disputed`."""
 
     def __init__(self, proposed: dict[Key, Pair], log: Iterable[LogEntry]) -> None:
-        self.verdicts = standing(log)
+        said = standing(log)
+        self.verdicts = {key: entries for key, entries in said.items() if key[0] != key[1]}
+        self.image_verdicts = {a: list(entries.values()) for (a, b), entries in said.items() if a == b}
         # A verdict outlives the proposal that it answered.
         unproposed = {
             key: Pair(*key, 0, "review", "Judged by a reviewer")
@@ -67,6 +69,15 @@ class Decisions:
             elif verdict := verdicts.get(key_of(first, second)):
                 implied[a, b] = verdict
         return implied
+
+    @cached_property
+    def excluded(self) -> dict[str, str]:
+        """The reasons, by digest. One reviewer's exclusion is enough."""
+        reasons = {
+            digest: dict.fromkeys(entry.reason for entry in entries if entry.verdict == "exclude")
+            for digest, entries in self.image_verdicts.items()
+        }
+        return {digest: "; ".join(own) for digest, own in reasons.items() if own}
 
     @cached_property
     def links(self) -> dict[str, list[str]]:

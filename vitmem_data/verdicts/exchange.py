@@ -11,7 +11,14 @@ from vitmem_data.io.errors import VitmemError, counted, some
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.ownership import Records
-from vitmem_data.verdicts.exported_rows import NAME_COLUMNS, check_unedited, entries_of, read_exported
+from vitmem_data.verdicts.exported_rows import (
+    NAME_COLUMNS,
+    OPTIONAL,
+    REQUIRED,
+    check_unedited,
+    entries_of,
+    read_exported,
+)
 from vitmem_data.verdicts.pair_list import update_pairs
 from vitmem_data.workspace import Workspace, open_workspace
 from vitmem_data.workspace.records import LogEntry
@@ -30,8 +37,8 @@ def export_verdicts(workspace: StrPath, path: StrPath) -> int:
         _check_replaceable(path, log, ws)
         Records((real := Path(path).resolve()).parent).adopt(real, "verdicts")
     names = {entry.digest: f"{entry.source}/{entry.file}" for entry in reversed(ws.sources.paired_entries())}
-    columns = [*LogEntry._fields[:-1], *NAME_COLUMNS, "reviewer_id"]
-    rows = [(*entry[:-1], names.get(entry.a), names.get(entry.b), entry.reviewer_id) for entry in log]
+    columns, count = [*REQUIRED, *NAME_COLUMNS, *OPTIONAL], len(REQUIRED)
+    rows = [(*entry[:count], names.get(entry.a), names.get(entry.b), *entry[count:]) for entry in log]
     # Without the byte order mark, Excel takes the file for its local code page and garbles accented names.
     with (
         Outputs("verdicts", [csv_path(path)]) as outputs,
@@ -50,7 +57,7 @@ def _check_replaceable(path: StrPath, log: list[LogEntry], ws: Workspace) -> Non
         raise VitmemError(f"{path} exists, and is not a file of verdicts. Name another, or delete it.") from error
     if table.others:
         raise VitmemError(f"{path} has columns that an export would lose: {some(table.others)}. Name another file.")
-    identity = attrgetter("action", "a", "b", "verdict", "keep", "settles")
+    identity = attrgetter("action", "a", "b", "verdict", "keep", "settles", "reason")
     if lacking := {*map(identity, entries)} - {*map(identity, log)}:
         raise VitmemError(
             f"{path} holds {counted(len(lacking), 'verdict')} that {ws.folder} lacks. Import it first, or name another."

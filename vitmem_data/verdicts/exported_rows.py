@@ -9,17 +9,18 @@ from vitmem_data.io.cells import GivenTable
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import short_hash
 from vitmem_data.io.tables import Table, as_number, read_table
-from vitmem_data.verdicts.log import VERDICTS, reviewer_id
+from vitmem_data.verdicts.log import IMAGE_VERDICTS, LONGEST_REASON, VERDICTS, reviewer_id
 from vitmem_data.workspace.records import LogEntry, key_of
 from vitmem_data.workspace.verdict_store import time_after, time_stamp
 
+REQUIRED, OPTIONAL = LogEntry._fields[:-2], LogEntry._fields[-2:]  # files from earlier versions lack the last two
 NAME_COLUMNS = ("image_a", "image_b")
 DIGEST = re.compile("[0-9a-f]{64}")
 TRUTH = {"true": "1", "false": "0", "": "0"}
 
 
 def read_exported(path: GivenTable) -> Table:
-    return read_table(path, LogEntry._fields[:-1], ["reviewer_id", *NAME_COLUMNS])
+    return read_table(path, REQUIRED, [*OPTIONAL, *NAME_COLUMNS])
 
 
 def entries_of(table: Table, log: list[LogEntry]) -> list[LogEntry]:
@@ -37,21 +38,27 @@ def entries_of(table: Table, log: list[LogEntry]) -> list[LogEntry]:
 
 
 def _parsed(cells: LogEntry) -> LogEntry:
-    a, b = key_of(cells.a.lower(), cells.b.lower())
+    a, b = key_of(cells.a.lower(), (cells.b or cells.a).lower())
     verdict, keep, settles = cells.verdict.lower().replace(" ", "_"), cells.keep.lower(), str(cells.settles).lower()
-    if verdict not in (*VERDICTS, "undo"):
+    if verdict not in (*VERDICTS, *IMAGE_VERDICTS, "undo"):
         raise ValueError(f"{cells.verdict!r} is no verdict")
     if verdict == "undo" and not cells.action:
         raise ValueError("an undo needs the action that it cancels")
-    if a == b or not (DIGEST.fullmatch(a) and DIGEST.fullmatch(b)):
+    is_digests = DIGEST.fullmatch(a) and DIGEST.fullmatch(b)
+    if verdict in IMAGE_VERDICTS and not (is_digests and a == b):
+        raise ValueError(f"to {verdict} an image, a must be its SHA-256, and b the same or empty")
+    if not is_digests or (a == b and verdict in VERDICTS):
         raise ValueError("a and b must be the SHA-256 of two images")
+    reason = " ".join(cells.reason.split())
+    if verdict == "exclude" and not 0 < len(reason) <= LONGEST_REASON:
+        raise ValueError(f"an exclusion needs a reason of at most {LONGEST_REASON} characters")
     if keep and not DIGEST.fullmatch(keep):
         raise ValueError("keep must be empty, or the SHA-256 of the image to keep")
     if (number := as_number(TRUTH.get(settles, settles))) not in (0, 1):
         raise ValueError("settles must be 0 or 1")
     time = datetime.fromisoformat(cells.time)
     stamp = time_stamp(time if time.tzinfo else time.replace(tzinfo=UTC))
-    return cells._replace(time=stamp, verdict=verdict, a=a, b=b, keep=keep, settles=int(number == 1))
+    return cells._replace(time=stamp, verdict=verdict, a=a, b=b, keep=keep, settles=int(number == 1), reason=reason)
 
 
 def _with_reviewers(entries: list[LogEntry], log: list[LogEntry]) -> list[LogEntry]:
@@ -77,7 +84,8 @@ def _with_reviewers(entries: list[LogEntry], log: list[LogEntry]) -> list[LogEnt
 
 def _as_new(entry: LogEntry, now: str) -> LogEntry:
     """Its action is named after the row, so that a second import adds nothing."""
-    action = f"v{short_hash(entry.time, entry.reviewer_id, entry.key, entry.verdict, entry.keep, entry.settles)}"
+    said = entry.key, entry.verdict, entry.keep, entry.settles, entry.reason
+    action = f"v{short_hash(entry.time, entry.reviewer_id, *said)}"
     return entry._replace(time=now, action=action)
 
 
@@ -91,7 +99,7 @@ def check_unedited(table: Table, entries: list[LogEntry], log: list[LogEntry]) -
             continue
         for moment in _moments(entry):
             other, place = versions.setdefault(moment, (entry, f"row {row}"))
-            for column in ("verdict", "keep", "settles"):
+            for column in ("verdict", "keep", "settles", "reason"):
                 if (new := getattr(entry, column)) != (old := getattr(other, column)):
                     raise VitmemError(
                         f"{table.name}, row {row}: its {column} is {new or 'none'}, but {place} has {old or 'none'} "

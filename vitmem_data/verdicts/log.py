@@ -11,6 +11,8 @@ from vitmem_data.workspace.records import Key, LogEntry, Reviewer, key_of
 
 Verdict = Literal["duplicate", "same_scene", "different"]
 VERDICTS = get_args(Verdict)
+IMAGE_VERDICTS = ("exclude", "restore")
+LONGEST_REASON = 200
 
 
 def reviewer_id(origin: str) -> str:
@@ -24,19 +26,42 @@ def new_entry(
     """It gets its time when it is stored."""
     if verdict not in VERDICTS:
         raise VitmemError(f"{verdict} is no verdict. Use one of {', '.join(VERDICTS)}.")
+    if key[0] == key[1]:
+        raise VitmemError("A pair needs two images. These are the same bytes, of which a build keeps one anyway.")
     return LogEntry("", reviewer.name, verdict, *key, keep, settles, action, reviewer.id)
+
+
+def exclusion(reviewer: Reviewer, action: str, digest: str, reason: str) -> LogEntry:
+    if not 0 < len(reason := " ".join(reason.split())) <= LONGEST_REASON:
+        raise VitmemError(f"Give a reason for the exclusion, in at most {LONGEST_REASON} characters.")
+    return LogEntry("", reviewer.name, "exclude", digest, digest, "", False, action, reviewer.id, reason)
+
+
+def restoration(reviewer: Reviewer, action: str, digest: str, settles: bool) -> LogEntry:
+    """Unless it `settles`, it lifts only the reviewer's own exclusion."""
+    return LogEntry("", reviewer.name, "restore", digest, digest, "", settles, action, reviewer.id)
 
 
 def record(
     ws: Workspace, verdicts: Iterable[tuple[str, str, Verdict]], reviewer: str, *, keep: str = "", settles: bool = False
 ) -> None:
     """Store a script's verdicts on pairs of digests as one action. Here, a name is one reviewer."""
-    person, action = Reviewer(reviewer, reviewer_id(reviewer)), f"v{uuid.uuid4().hex[:15]}"
+    person, action = _scripted(reviewer)
     ws.verdicts.append([new_entry(person, action, key_of(a, b), verdict, keep, settles) for a, b, verdict in verdicts])
 
 
+def exclude(ws: Workspace, digests: Iterable[str], reason: str, reviewer: str) -> None:
+    """Store a script's exclusions as one action."""
+    person, action = _scripted(reviewer)
+    ws.verdicts.append([exclusion(person, action, digest, reason) for digest in digests])
+
+
+def _scripted(reviewer: str) -> tuple[Reviewer, str]:
+    return Reviewer(reviewer, reviewer_id(reviewer)), f"v{uuid.uuid4().hex[:15]}"
+
+
 def undo(ws: Workspace, reviewer: str) -> list[Key]:
-    """Cancel the last action that `record` stored under this name, and give its pairs."""
+    """Cancel the last action that a script stored under this name, and give its pairs."""
     entries = last_action(ws.verdicts.log(), reviewer_id(reviewer))
     ws.verdicts.append(cancelling(entries))
     return [entry.key for entry in entries]
@@ -59,7 +84,7 @@ def last_action(log: Iterable[LogEntry], reviewer_id: str) -> list[LogEntry]:
 
 
 def standing(log: Iterable[LogEntry]) -> dict[Key, dict[str, LogEntry]]:
-    """Each reviewer's present verdict on each pair, by their id, the latest last."""
+    """Each reviewer's present verdict on each pair or image, by their id, the latest last."""
     verdicts: dict[Key, dict[str, LogEntry]] = {}
     for entry in not_undone(sorted(log)):
         others = {} if entry.settles else verdicts.get(entry.key, {})

@@ -1,34 +1,47 @@
 """Which copy of an image stays in the corpus."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Any
 
 from vitmem_data.io.files import ends_like_a_jpeg
 from vitmem_data.verdicts.decisions import Decisions
 from vitmem_data.workspace.records import Entry
 
-SIZE_CRITERIA = {"larger": -1, "smaller": 1}
+SIZE_CRITERIA = {"larger": 1, "smaller": -1}
 
 
-def ranked(copies: Iterable[Entry], keep: Sequence[str], preferred: dict[str, str]) -> list[Entry]:
-    """The survivor first: a copy with a score, then a reviewer's choice, then by `keep`, an intact file, the name."""
+def ranked(
+    copies: Iterable[Entry], keep: Sequence[str], preferred: dict[str, str], excluded: Container[str | None] = ()
+) -> list[Entry]:
+    """The survivor first."""
+    by_name = sorted(copies, key=lambda image: (image.source, image.file))
+    return sorted(by_name, key=lambda image: [*_merits(image, keep, preferred, excluded).values()], reverse=True)
 
-    def criteria(image: Entry) -> list[object]:
-        pixels = (image.width or 0) * (image.height or 0)
-        return [
-            SIZE_CRITERIA[rule] * pixels if rule in SIZE_CRITERIA else image.source != rule
-            for rule in (*keep, "larger")
-        ]
 
-    by_rule = sorted(
-        copies,
-        key=lambda image: (criteria(image), _is_incomplete(image.location, image.stamp), image.source, image.file),
-    )
-    return sorted(
-        by_rule, key=lambda image: (image.mem is not None, preferred.get(image.digest or "", "")), reverse=True
-    )
+def why_preferred(survivor: Entry, copy: Entry, decisions: Decisions, keep: Sequence[str]) -> str:
+    """The first rule that tells the two apart, as a clause about the survivor."""
+    own, other = (_merits(image, keep, decisions.preferred, decisions.excluded) for image in (survivor, copy))
+    return next((rule for rule in own if own[rule] != other[rule]), "its name comes first")
+
+
+def _merits(
+    image: Entry, keep: Sequence[str], preferred: dict[str, str], excluded: Container[str | None]
+) -> dict[str, Any]:
+    """The rules in their order, each with a value that is higher for the better copy."""
+    merits: dict[str, Any] = {
+        "it is not excluded": image.digest not in excluded,
+        "it has a score": image.mem is not None,
+        "a reviewer chose it": preferred.get(image.digest or "", ""),
+    }
+    for rule in (*keep, "larger"):
+        if rule in SIZE_CRITERIA:
+            merits[f"it is {rule}"] = SIZE_CRITERIA[rule] * (image.width or 0) * (image.height or 0)
+        else:
+            merits[f"the build prefers {rule}"] = image.source == rule
+    return merits | {"its file is complete": not _is_incomplete(image.location, image.stamp)}
 
 
 @cache
@@ -52,7 +65,7 @@ def duplicate_groups(images: Iterable[Entry], decisions: Decisions, keep: Sequen
 
 def _groups_in(chain: list[Entry], decisions: Decisions, keep: Sequence[str]) -> Iterator[list[Entry]]:
     """The best image survives for all that show the same thing, then the best of the rest, and so on."""
-    left = ranked(chain, keep, decisions.preferred) if len(chain) > 1 else chain
+    left = ranked(chain, keep, decisions.preferred, decisions.excluded) if len(chain) > 1 else chain
     while left:
         best = str(left[0].digest)
         same = {best, *decisions.links.get(best, ())}
@@ -62,6 +75,12 @@ def _groups_in(chain: list[Entry], decisions: Decisions, keep: Sequence[str]) ->
             same = same_as(best, decisions)
         yield [image for image in left if image.digest in same]
         left = [image for image in left if image.digest not in same]
+
+
+def without_excluded(groups: Iterable[list[Entry]], decisions: Decisions) -> list[list[Entry]]:
+    """The groups that still have copies to merge."""
+    left = ([image for image in group if image.digest not in decisions.excluded] for group in groups if len(group) > 1)
+    return [group for group in left if len(group) > 1]
 
 
 def overlap_table(groups: Iterable[list[Entry]]) -> Counter[tuple[str, str]]:

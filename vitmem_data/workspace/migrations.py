@@ -111,11 +111,15 @@ def _adopt_outputs(folder: Path, searched: bool, built: bool) -> None:
 
 
 def tell_reviewers_apart(db: sqlite3.Connection) -> None:
-    """A reviewer was a name. Each now gets an id from their first action, which every copy of the log agrees on."""
+    """A reviewer was a name. Each now gets an id from their first action, which every copy of the log agrees on.
+
+    Their skips are stored too, and their reasons for excluding images.
+    """
     _run(
         db,
         """
         ALTER TABLE verdicts ADD COLUMN reviewer_id TEXT NOT NULL DEFAULT '';
+        ALTER TABLE verdicts ADD COLUMN reason TEXT NOT NULL DEFAULT '';
         CREATE INDEX verdicts_by_time ON verdicts (time);
         CREATE TABLE skips (
             reviewer_id TEXT NOT NULL, action TEXT NOT NULL, a TEXT NOT NULL, b TEXT NOT NULL,

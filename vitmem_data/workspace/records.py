@@ -114,6 +114,8 @@ class Reviewer(NamedTuple):
 
 
 class LogEntry(NamedTuple):
+    """A verdict on a pair, or on one image, which is then both `a` and `b`."""
+
     time: str
     reviewer: str
     verdict: str  # or "undo", which cancels its action's entry on this pair
@@ -123,10 +125,15 @@ class LogEntry(NamedTuple):
     settles: int  # whether it replaces the other reviewers' earlier verdicts too
     action: str  # shared by the entries that one key press or click made
     reviewer_id: str = ""
+    reason: str = ""  # for an exclusion
 
     @property
     def key(self) -> Key:
         return self.a, self.b
+
+    @property
+    def is_on_pair(self) -> bool:
+        return self.a != self.b
 
 
 class Skip(NamedTuple):

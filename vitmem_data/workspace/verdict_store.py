@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from vitmem_data.workspace.database import Database
 from vitmem_data.workspace.records import LogEntry
 
-INSERT = "INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+INSERT = "INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 def time_stamp(time: datetime) -> str:
