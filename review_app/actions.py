@@ -1,14 +1,15 @@
 """What reviewers do. An action names what it acts on and the state that its reviewer saw, and applies to no other."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from review_app.cards import PairCard, best_file, pair_card
+from review_app.cards import PairCard, best_file, image_seen, pair_card
 from review_app.groups import ties, ties_seen
 from review_app.state import ReviewState
 from vitmem_data.io.errors import VitmemError, counted
-from vitmem_data.verdicts.log import cancelling, last_action, new_entry
+from vitmem_data.verdicts.log import cancelling, exclusion, last_action, new_entry, restoration
 from vitmem_data.workspace import Workspace
-from vitmem_data.workspace.records import Key, LogEntry, Reviewer, Skip
+from vitmem_data.workspace.records import Key, LogEntry, Reviewer, Skip, key_of
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,28 @@ class TakingOut:
 
 
 @dataclass(frozen=True)
+class Pairing:
+    """A verdict on two images that were no pair until now."""
+
+    id: str
+    images: list[str]
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Excluding:
+    id: str
+    seen: dict[str, str]  # by the digest of each image
+    reason: str
+
+
+@dataclass(frozen=True)
+class Restoring:
+    id: str
+    seen: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Skipping:
     id: str
     marks: list[Mark]
@@ -49,7 +72,7 @@ class Undoing:
     id: str  # of the action to cancel
 
 
-Action = Judging | TakingOut | Skipping | Undoing
+Action = Judging | TakingOut | Pairing | Excluding | Restoring | Skipping | Undoing
 
 
 @dataclass(frozen=True)
@@ -80,7 +103,8 @@ def undoable(state: ReviewState, reviewer: Reviewer, skips: list[Skip]) -> PastA
     if not (entries := last_action(state.log, reviewer.id)):
         return None
     keys = [entry.key for entry in entries]
-    kind = _in_words(entries[0].verdict) if len(entries) == 1 else counted(len(entries), "verdict")
+    is_of_one_kind = len(entries) == 1 or not any(entry.is_on_pair for entry in entries)
+    kind = _in_words(entries[0].verdict) if is_of_one_kind else counted(len(entries), "verdict")
     return PastAction(entries[0].action, kind, _described(state, entries), entries, keys)
 
 
@@ -91,6 +115,10 @@ def perform(ws: Workspace, state: ReviewState, reviewer: Reviewer, action: Actio
         return Outcome(f"Saved: {_described(state, [entry for entry in state.log if entry.action == action.id])}.")
     if isinstance(action, TakingOut):
         return _take_out(ws, state, reviewer, action)
+    if isinstance(action, Pairing):
+        return _pair(ws, state, reviewer, action)
+    if isinstance(action, Excluding | Restoring):
+        return _exclude_or_restore(ws, state, reviewer, action)
     cards = {mark.key: pair_card(state, mark.key) for mark in action.marks if state.status(mark.key)}
     if changed := [mark.key for mark in action.marks if mark.key not in cards or cards[mark.key].seen != mark.seen]:
         return _refusal(f"{counted(len(changed), 'pair') if len(action.marks) > 1 else 'This pair'} changed")
@@ -104,7 +132,9 @@ def perform(ws: Workspace, state: ReviewState, reviewer: Reviewer, action: Actio
 
 def consequences(state: ReviewState, action: Action) -> str:
     """What the verdicts that were just stored did, beyond what their reviewer would expect."""
-    if not isinstance(action, Judging | TakingOut):
+    if isinstance(action, Excluding):
+        return _successors(state, action)
+    if not isinstance(action, Judging | TakingOut | Pairing):
         return ""
     keys = [entry.key for entry in state.log if entry.action == action.id and entry.key in state.pairs]
     if disputed := state.having["disputed"].intersection(keys):
@@ -122,7 +152,7 @@ def consequences(state: ReviewState, action: Action) -> str:
 def _entry(reviewer: Reviewer, action: Judging, mark: Mark, card: PairCard) -> LogEntry:
     """A survivor that someone chose, and that the screen showed, stays chosen. The build's rules are never stored."""
     if mark.keep and mark.keep not in (*card.choices, card.survivor.digest):
-        raise VitmemError("That copy can't be the one that is kept, as another has a score.")
+        raise VitmemError("That copy can't be the one that is kept, as it is excluded or another has a score.")
     shown = mark.keep or (card.survivor.digest if card.is_chosen else "")
     settles = action.settles and card.status == "disputed"
     return new_entry(reviewer, action.id, mark.key, mark.verdict, shown if mark.verdict == "duplicate" else "", settles)
@@ -135,6 +165,46 @@ def _take_out(ws: Workspace, state: ReviewState, reviewer: Reviewer, action: Tak
     _store(ws, state, entries)
     name = best_file(state, action.image).file
     return Outcome(f"Saved: {_in_words(action.verdict)} for {counted(len(entries), 'link')} of {name}.")
+
+
+def _pair(ws: Workspace, state: ReviewState, reviewer: Reviewer, action: Pairing) -> Outcome:
+    _check_held(ws, key := key_of(*action.images))
+    if state.status(key):
+        return _refusal("This pair changed")
+    _store(ws, state, entries := [new_entry(reviewer, action.id, key, action.verdict)])
+    return Outcome(f"Saved: {_described(state, entries)}.")
+
+
+def _exclude_or_restore(
+    ws: Workspace, state: ReviewState, reviewer: Reviewer, action: Excluding | Restoring
+) -> Outcome:
+    _check_held(ws, action.seen)
+    if any(image_seen(state, digest) != seen for digest, seen in action.seen.items()):
+        return _refusal("A colleague excluded or restored this image or a copy")
+    entries = [
+        exclusion(reviewer, action.id, digest, action.reason)
+        if isinstance(action, Excluding)
+        else restoration(reviewer, action.id, digest, _is_excluded_by_another(state, digest, reviewer))
+        for digest in action.seen
+    ]
+    _store(ws, state, entries)
+    return Outcome(f"Saved: {_described(state, entries)}.")
+
+
+def _is_excluded_by_another(state: ReviewState, digest: str, reviewer: Reviewer) -> bool:
+    said = state.around(digest).decisions.image_verdicts.get(digest, [])
+    return any(entry.verdict == "exclude" and entry.reviewer_id != reviewer.id for entry in said)
+
+
+def _successors(state: ReviewState, action: Excluding) -> str:
+    survivors = (state.around(digest).group_of(digest)[0] for digest in action.seen if digest in state.files)
+    staying = (file for file in survivors if file.digest not in state.around(str(file.digest)).decisions.excluded)
+    return f" Its copy {copy.file} is not excluded." if (copy := next(staying, None)) else ""
+
+
+def _check_held(ws: Workspace, digests: Iterable[str]) -> None:
+    if not all(any(file.readable for file in ws.sources.files_with(digest)) for digest in digests):
+        raise VitmemError("That image is no longer in the workspace.")
 
 
 def _undo(ws: Workspace, state: ReviewState, reviewer: Reviewer, action: Undoing) -> Outcome:
@@ -169,7 +239,7 @@ def _described(state: ReviewState, entries: list[LogEntry]) -> str:
 
 
 def _named(state: ReviewState, keys: list[Key]) -> str:
-    if len(keys) != 1 or keys[0] not in state.pairs:
-        return counted(len(keys), "pair")
-    pair = state.pairs[keys[0]]
-    return " and ".join(best_file(state, digest).file.rpartition("/")[2] for digest in (pair.a, pair.b))
+    if len(keys) != 1:
+        return counted(len(keys), "pair" if any(a != b for a, b in keys) else "image")
+    digests = (pair.a, pair.b) if (pair := state.pairs.get(keys[0])) else dict.fromkeys(keys[0])
+    return " and ".join(state.name_of(digest).rpartition("/")[2] for digest in digests)

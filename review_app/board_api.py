@@ -8,7 +8,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from review_app.actions import Action, Judging, Mark, Skipping, TakingOut, Undoing
+from review_app.actions import Action, Excluding, Judging, Mark, Pairing, Restoring, Skipping, TakingOut, Undoing
+from review_app.gallery.listing import Browsing
 from review_app.groups import ShownGroup
 from review_app.queue import ReviewQueue
 from review_app.screens import Place
@@ -16,6 +17,15 @@ from review_app.state import Filters
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.workspace.records import Reviewer, key_of
 
+ACTIONS: dict[str, type[Action]] = {
+    "judge": Judging,
+    "take_out": TakingOut,
+    "pair": Pairing,
+    "exclude": Excluding,
+    "restore": Restoring,
+    "skip": Skipping,
+    "undo": Undoing,
+}
 SCRIPTS = {path.name: path.read_bytes() for path in Path(__file__).with_name("browser").glob("*.js")}
 
 
@@ -23,6 +33,17 @@ def send_script(request: Request) -> Response:
     if script := SCRIPTS.get(request.path_params["name"]):
         return Response(script, media_type="text/javascript", headers={"Cache-Control": "no-cache"})
     return PlainTextResponse("There is no such script.", 404)
+
+
+def send_similar(queue: ReviewQueue, request: Request) -> Response:
+    try:
+        return as_json(queue.gallery.similar(request.path_params["digest"]))
+    except VitmemError as error:
+        return PlainTextResponse(str(error), 503)
+
+
+def as_json(reply: object) -> Response:
+    return Response(json.dumps(reply, default=vars), media_type="application/json")
 
 
 async def answer(queue: ReviewQueue, request: Request) -> Response:
@@ -39,7 +60,7 @@ async def answer(queue: ReviewQueue, request: Request) -> Response:
             reply = await run_in_threadpool(queue.hold if sent.get("holding") else queue.look, place)
     except VitmemError as error:
         return PlainTextResponse(str(error), 503)
-    return Response(json.dumps(reply, default=vars), media_type="application/json")
+    return as_json(reply)
 
 
 def _place(sent: dict[str, Any]) -> Place:
@@ -52,12 +73,13 @@ def _place(sent: dict[str, Any]) -> Place:
         "opened": [key_of(*key) for key in sent["opened"]],
         "showing": [key_of(*key) for key in sent["showing"]],
         "groups": [ShownGroup(**group) for group in sent["groups"]],
+        "browsing": Browsing(**sent.get("browsing", {})),
     }
     return Place(**sent | records)
 
 
 def _action(sent: dict[str, Any]) -> Action:
-    kind = {"judge": Judging, "take_out": TakingOut, "skip": Skipping, "undo": Undoing}[sent.pop("kind")]
+    kind = ACTIONS[sent.pop("kind")]
     if "marks" in sent:
         sent["marks"] = [Mark(**mark | {"key": key_of(*mark["key"])}) for mark in sent["marks"]]
     return kind(**sent)

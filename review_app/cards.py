@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from review_app.state import ReviewState, shown_score
 from vitmem_data.io.files import short_hash
 from vitmem_data.verdicts.survivors import ranked
-from vitmem_data.workspace.records import Entry, Key
+from vitmem_data.workspace.records import Entry, Key, LogEntry
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class ImageCard:
     width: int | None
     height: int | None
     identical: int  # other files with the same bytes
+    is_excluded: bool
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class VerdictCard:
     reviewer_id: str
     verdict: str
     time: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,17 @@ class PairCard:
 
 def image_card(state: ReviewState, file: Entry) -> ImageCard:
     digest = str(file.digest)
-    return ImageCard(digest, file.source, file.file, file.mem, file.width, file.height, len(state.files[digest]) - 1)
+    identical, is_excluded = len(state.files[digest]) - 1, digest in state.around(digest).decisions.excluded
+    return ImageCard(digest, file.source, file.file, file.mem, file.width, file.height, identical, is_excluded)
+
+
+def verdict_card(state: ReviewState, entry: LogEntry) -> VerdictCard:
+    return VerdictCard(state.label(entry.reviewer_id), entry.reviewer_id, entry.verdict, entry.time, entry.reason)
+
+
+def image_seen(state: ReviewState, digest: str) -> str:
+    """It stands for what reviewers have said of the image by itself."""
+    return short_hash([entry.action for entry in state.around(digest).decisions.image_verdicts.get(digest, [])])
 
 
 def best_file(state: ReviewState, digest: str) -> Entry:
@@ -70,22 +82,20 @@ def pair_card(state: ReviewState, key: Key) -> PairCard:
         (time, file.digest) for file in rivals if file.digest and (time := decisions.preferred.get(file.digest))
     ]
     preferred = {digest: time for time, digest in sorted(choices)}
-    survivor = ranked(rivals, state.keep, preferred)[0]
+    survivor = ranked(rivals, state.keep, preferred, decisions.excluded)[0]
     is_chosen = survivor.digest in preferred
+    eligible = [file for file in files if file.mem is not None or survivor.mem is None]
     return PairCard(
         key=key,
         seen=short_hash(key, status, [entry.action for entry in entries], survivor.digest, is_chosen),
         status=status,
         is_implied=not entries and status != pair.status,
         is_contradicted=around.contradicted.issuperset(key),
-        verdicts=[
-            VerdictCard(state.label(entry.reviewer_id), entry.reviewer_id, entry.verdict, entry.time)
-            for entry in entries
-        ],
+        verdicts=[verdict_card(state, entry) for entry in entries],
         images=[image_card(state, file) for file in files],
         survivor=image_card(state, survivor),
         is_chosen=is_chosen,
-        choices=[str(file.digest) for file in files if file.mem is not None or survivor.mem is None],
+        choices=[str(file.digest) for file in eligible if file.digest not in decisions.excluded],
         relation=pair.relation,
         score=shown_score(pair),
         similarity=pair.similarity,

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple
 
 from review_app.cards import ImageCard, PairCard, best_file, image_card, pair_card
 from review_app.state import ReviewState
 from vitmem_data.compute.groups import Groups
 from vitmem_data.io.files import short_hash
-from vitmem_data.verdicts.survivors import overlap_table
+from vitmem_data.verdicts.survivors import overlap_table, without_excluded
 from vitmem_data.workspace.records import Key
 
 FEW_LINKS = 12  # a group with more shows those of one image at a time
@@ -107,4 +108,6 @@ def _member_card(state: ReviewState, digest: str) -> MemberCard:
 def overlap(state: ReviewState) -> Counter[tuple[str, str]]:
     """The copies that a build would remove from each source, by the source of their survivor."""
     groups = (state.around(member).group_of(member) for members in all_groups(state) for member in members)
-    return overlap_table({group[0].digest: group for group in groups}.values())
+    by_survivor = {str(group[0].digest): group for group in groups}
+    merged = (without_excluded([group], state.around(digest).decisions) for digest, group in by_survivor.items())
+    return overlap_table(chain.from_iterable(merged))

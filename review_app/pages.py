@@ -7,14 +7,24 @@ from pathlib import Path
 import streamlit as st
 
 from review_app.files_page import files_page
+from review_app.model import Model
 from review_app.queue import ReviewQueue
 from review_app.state import STATUSES
+from review_app.uploads import LIMITS
 from vitmem_data.io.errors import VitmemError, command_line, explained
+from vitmem_data.io.files import IMAGE_SUFFIXES
 
-ASSETS = {kind: Path(__file__).with_name(f"board.{kind}").read_text(encoding="utf-8") for kind in ("css", "js")}
+ASSETS = {
+    name: Path(__file__).with_name(name).read_text(encoding="utf-8")
+    for name in ("board.css", "images.css", "board.js", "score.js")
+}
+STYLE = ASSETS["board.css"] + ASSETS["images.css"]
+BOARDS = ("Pairs", "Grid", "Groups", "Disputes", "Images")
 LAYOUT = """<style>
 [data-testid=stMainBlockContainer] { padding: 3.75rem 1rem 0 }
-[data-testid=stMainBlockContainer] > [data-testid=stVerticalBlock]:not(:has(.st-key-board)) { padding-bottom: 2rem }
+[data-testid=stMainBlockContainer] > [data-testid=stVerticalBlock]:not(:has(.st-key-board, .st-key-score)) {
+  padding-bottom: 2rem
+}
 .downloads { display: flex; flex-wrap: wrap; gap: 0.5rem }
 .downloads a { padding: 0.35rem 0.75rem; border: 1px solid #8886; border-radius: 8px }
 .downloads a:any-link { color: inherit; text-decoration: none }
@@ -27,11 +37,14 @@ Pages = dict[str, Callable[[], None]]  # by title
 
 
 def review_pages(queue: ReviewQueue, default_reviewer: str) -> Pages:
-    pages: Pages = {
-        title: partial(_board, title, default_reviewer) for title in ("Pairs", "Grid", "Groups", "Disputes")
-    }
+    pages: Pages = {title: partial(_board, title, default_reviewer) for title in BOARDS}
     pages["Files"] = partial(files_page, queue)
     return {title: partial(_with_images, queue, page) for title, page in pages.items()}
+
+
+def score_page(model: Model) -> None:
+    view = st.components.v2.component("score", css=STYLE, js=ASSETS["score.js"])
+    view(key="score", data={"model": model.name, "limits": LIMITS, "suffixes": IMAGE_SUFFIXES})
 
 
 def show(pages: Pages) -> None:
@@ -69,6 +82,6 @@ def _board(title: str, default_reviewer: str) -> None:
     def change_page() -> None:
         st.session_state["wanted page"] = st.session_state.board.page
 
-    board = st.components.v2.component("board", **ASSETS)  # type: ignore[arg-type]
+    board = st.components.v2.component("board", css=STYLE, js=ASSETS["board.js"])
     data = {"page": title, "reviewer": default_reviewer, "statuses": STATUSES}
     board(key="board", data=data, on_page_change=change_page)

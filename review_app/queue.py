@@ -7,12 +7,16 @@ from dataclasses import dataclass, replace
 
 from review_app.actions import Action, Outcome, OvertakenError, Undoing, consequences, perform, undoable
 from review_app.claims import Claims
+from review_app.gallery.view import Gallery, ImagesScreen
+from review_app.model import Model
 from review_app.screens import GroupsScreen, PairsScreen, Place, Progress, groups_screen, pairs_screen, progress
 from review_app.state import ReviewState
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.verdicts.pair_list import update_pairs
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Reviewer
+
+Screen = PairsScreen | GroupsScreen | ImagesScreen
 
 PAIRS_PER_SECOND_OF_PAUSE = 2000  # a long pairs.csv takes a while to write, which would hold up the next key
 
@@ -36,7 +40,7 @@ class Namesake:
 @dataclass(frozen=True)
 class Reply:
     outcome: Outcome
-    screen: PairsScreen | GroupsScreen
+    screen: Screen
     progress: Progress
     undoable: Undoable | None
     namesakes: list[Namesake]
@@ -44,8 +48,8 @@ class Reply:
 
 
 class ReviewQueue:
-    def __init__(self, ws: Workspace, claims: Claims | None = None) -> None:
-        self.ws = ws
+    def __init__(self, ws: Workspace, claims: Claims | None = None, model: Model | None = None) -> None:
+        self.ws, self.gallery = ws, Gallery(ws, model)
         self._claims = claims or Claims()
         self._lock = threading.RLock()
         self._state: ReviewState | None = None
@@ -59,11 +63,13 @@ class ReviewQueue:
             yield self._state
 
     def look(self, place: Place) -> Reply:
+        self._prepare(place)
         with self.state() as state:
             return self._reply(state, place, Outcome())
 
     def act(self, place: Place, action: Action) -> Reply:
         """What is saved is on disk when this returns. A refusal keeps the same pairs on screen, in their new state."""
+        self._prepare(place)
         with self._lock:
             outcome = self._perform(place.reviewer, action)
             with self.state() as state:
@@ -81,6 +87,11 @@ class ReviewQueue:
             self._claims.hold(place.tab, place.reviewer.id, place.showing)
             return progress(state)
 
+    def _prepare(self, place: Place) -> None:
+        """Reading the whole corpus takes a while, during which the other reviewers go on."""
+        if place.view == "images":
+            self.gallery.prepare()
+
     def _perform(self, reviewer: Reviewer, action: Action) -> Outcome:
         while True:
             try:
@@ -91,9 +102,11 @@ class ReviewQueue:
 
     def _reply(self, state: ReviewState, place: Place, outcome: Outcome) -> Reply:
         reviewer, skips = place.reviewer, self.ws.skips.of(place.reviewer.id)
-        screen: PairsScreen | GroupsScreen
+        screen: Screen
         if place.view == "groups":
             screen, held = groups_screen(state, place), []
+        elif place.view == "images":
+            screen, held = self.gallery.screen(state, place.browsing), []
         else:
             elsewhere = self._claims.of_others(place.tab, reviewer.id)
             screen = pairs_screen(state, place, skips, elsewhere, [mark.key for mark in outcome.returned])
@@ -120,6 +133,7 @@ class ReviewQueue:
 
     def close(self) -> None:
         """Bring pairs.csv up to date now."""
+        self.gallery.close()
         with self._lock:
             if writer := self._writer:
                 is_due, self._writer = writer.is_alive(), None

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Literal
 
 from review_app.cards import PairCard, pair_card
+from review_app.gallery.listing import Browsing
 from review_app.groups import GroupCard, ShownGroup, all_groups, first_shown, group_card
 from review_app.state import JUDGED, Filters, ReviewState
 from vitmem_data.verdicts.log import not_undone
@@ -23,7 +24,7 @@ class Place:
 
     tab: str
     reviewer: Reviewer
-    view: Literal["pair", "grid", "groups"] = "pair"
+    view: Literal["pair", "grid", "groups", "images"] = "pair"
     filters: Filters = field(default_factory=Filters)
     since: int | None = None  # the log's length when the tab started on this list
     with_skipped: bool = False
@@ -32,6 +33,7 @@ class Place:
     showing: Sequence[Key] = ()  # these stay, if they are still in the queue
     groups: Sequence[ShownGroup] = ()
     page: int = 0  # of the groups
+    browsing: Browsing = field(default_factory=Browsing)
 
 
 @dataclass(frozen=True)

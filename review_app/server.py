@@ -6,7 +6,7 @@ import socket
 import threading
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 
 import streamlit as st
@@ -16,11 +16,13 @@ from streamlit.runtime import Runtime
 from streamlit.web.bootstrap import load_config_options
 
 from review_app.access import Gate, is_loopback
-from review_app.board_api import answer, send_script
+from review_app.board_api import answer, send_script, send_similar
 from review_app.downloads import send_built, send_verdicts
 from review_app.images import send_differences, send_image
-from review_app.pages import review_pages, show
+from review_app.model import Model
+from review_app.pages import review_pages, score_page, show
 from review_app.queue import ReviewQueue
+from review_app.uploads import Uploads
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import StrPath
 from vitmem_data.workspace import open_workspace
@@ -38,10 +40,10 @@ OPTIONS = {
 }
 
 
-def _routes(queue: ReviewQueue) -> list[Route]:
+def _review_routes(queue: ReviewQueue) -> list[Route]:
     return [
         Route("/board", partial(answer, queue), methods=["POST"]),
-        Route("/browser/{name}", send_script),
+        Route("/similar/{digest}", partial(send_similar, queue)),
         Route("/images/{size}/{digest}", partial(send_image, queue.ws)),
         Route("/differences/{a}/{b}", partial(send_differences, queue)),
         Route("/downloads/verdicts.csv", partial(send_verdicts, queue.ws)),
@@ -64,36 +66,37 @@ def _listen(host: str, port: int | None) -> socket.socket:
     raise VitmemError(f"Can't listen on {host}, port {candidate}: {cause}. Choose another --port or --host.")
 
 
-def review(
-    workspace: StrPath,
-    *,
-    host: str = "127.0.0.1",
-    port: int | None = None,
-    reviewer: str | None = None,
-    browser: bool = False,
+def serve(
+    workspace: StrPath | None, model: Model, host: str, port: int | None, reviewer: str | None, browser: bool
 ) -> None:
-    """Run the review app until interrupted. Beyond loopback it asks for a token, which it prints."""
-    queue = ReviewQueue(open_workspace(workspace))
+    """Until interrupted. Without a workspace, there is only the Score view."""
+    queue = None if workspace is None else ReviewQueue(open_workspace(workspace), model=model)
+    uploads = Uploads(model)
     listener = _listen(host, port)
     port = listener.getsockname()[1]
     token = None if is_loopback(host) else secrets.token_urlsafe(18)
     # People who come over the network give their own names.
-    pages = review_pages(queue, reviewer or ("" if token else getpass.getuser()))
+    pages = review_pages(queue, reviewer or ("" if token else getpass.getuser())) if queue else {}
+    pages["Score"] = partial(score_page, model)
+    routes = [Route("/browser/{name}", send_script), Route("/model/{task}", uploads.answer, methods=["POST"])]
 
     def page() -> None:
         show(pages)
 
     Runtime._instance = None  # Streamlit allows one in a process, even after that has stopped
     load_config_options(OPTIONS | {"server_port": port, "server_address": host})
-    app = st.App(page, routes=_routes(queue))
+    app = st.App(page, routes=routes + (_review_routes(queue) if queue else []))
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     url = f"http://{name}:{port}/" + (f"?token={token}" if token else "")
-    print(f"Review at {url}\nStop with Ctrl+C. Every verdict is saved as it is given.", flush=True)
-    threading.Thread(target=_load, args=[queue], daemon=True).start()  # loads while the browser does
+    if queue:
+        print(f"Review at {url}\nStop with Ctrl+C. Every verdict is saved as it is given.", flush=True)
+        threading.Thread(target=_load, args=[queue], daemon=True).start()  # loads while the browser does
+    else:
+        print(f"Score images at {url}\nStop with Ctrl+C. To review a corpus too, name it with -w.", flush=True)
     if browser:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     config = uvicorn.Config(Gate(app, token, f"vitmem-{port}"), log_level="warning", timeout_graceful_shutdown=2)
-    with closing(queue):
+    with closing(uploads), closing(queue) if queue else nullcontext():
         _serve(uvicorn.Server(config), listener)
 
 

@@ -73,7 +73,7 @@ class Neighbourhood:
 
 class ReviewState:
     def __init__(self, ws: Workspace) -> None:
-        self._ws, self._edition = ws, _edition(ws)
+        self._ws, self._edition = ws, edition(ws)
         self.log, self.keep = ws.verdicts.log(), ws.builds.recipe().keep
         self.files, _ = distinct_files(ws.sources.paired_entries())
         held = [pair for pair in ws.pairs.all().values() if self.holds(pair.key)]
@@ -106,8 +106,9 @@ class ReviewState:
     def refreshed(self) -> "ReviewState":
         """With what has been stored since, by any program."""
         new = self._ws.verdicts.log(after=len(self.log))
-        # An imported verdict may pair any two images.
-        if _edition(self._ws) != self._edition or any(entry.key not in self.pairs for entry in new):
+        # A verdict that was imported, or given under Images, may pair any two images.
+        has_new_pairs = any(entry.is_on_pair and entry.key not in self.pairs for entry in new)
+        if has_new_pairs or edition(self._ws) != self._edition:
             return ReviewState(self._ws)
         touched = {self._linked[entry.a] for entry in new}
         for name in touched:
@@ -126,6 +127,11 @@ class ReviewState:
             proposed, log = self._proposed_in[name], self._log_in[name]
             self._neighbourhoods[name] = Neighbourhood(proposed, log, self.files, self.keep)
         return self._neighbourhoods[name]
+
+    def name_of(self, digest: str) -> str:
+        """Of any image in the workspace, paired or not."""
+        files = self.around(digest).group_of(digest) if digest in self.files else self._ws.sources.files_with(digest)
+        return next((file.file for file in files if file.digest == digest), "an image that is gone")
 
     def holds(self, key: Key) -> bool:
         return key[0] in self.files and key[1] in self.files
@@ -182,6 +188,6 @@ class ReviewState:
         return name if number == 1 else f"{name} ({number})"
 
 
-def _edition(ws: Workspace) -> tuple[object, ...]:
+def edition(ws: Workspace) -> tuple[object, ...]:
     """It changes when `ingest` or `dedup` runs, or `build` gets other rules for survivors."""
     return ws.pairs.search_name(), ws.sources.edition(), ws.builds.recipe().keep

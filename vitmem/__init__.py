@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import vitmem_data  # it turns telemetry off, before any library starts
 
 if TYPE_CHECKING:
-    from review_app.server import review
+    from vitmem.reviewing import review
     from vitmem_data.corpus.audit import audit
     from vitmem_data.corpus.building import build, build_published
     from vitmem_data.corpus.deduplication import dedup
@@ -46,7 +46,7 @@ _HOMES = {
     "predict": "vitmem_model.prediction",
     "remove": "vitmem_data.sources.ingestion",
     "reproduce": "vitmem_model.paper.reproduction",
-    "review": "review_app.server",
+    "review": "vitmem.reviewing",
     "score": "vitmem_data.experiments.scoring",
     "select": "vitmem_data.experiments.selection",
     "semantics": "vitmem_model.paper.semantics.analysis",

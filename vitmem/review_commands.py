@@ -15,15 +15,22 @@ app = Typer()
 
 @app.command()
 def review(
-    workspace: options.Workspace,
+    workspace: Annotated[
+        Path | None, Option("--workspace", "-w", help="The corpus to review. Without one, the app only scores images.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(help="A run folder or a .pth file to score with. By default the released weights.")
+    ] = None,
+    device: options.Device = None,
     port: Annotated[int | None, Option(help="By default the first free one from 8501.")] = None,
     host: Annotated[str, Option(help="Beyond loopback, the app asks for a token.")] = "127.0.0.1",
     reviewer: Annotated[str | None, Option(help="The name that the app suggests. By default your login.")] = None,
     browser: Annotated[bool, Option(help="Open the app, when run in a terminal.")] = True,
 ) -> None:
-    """Judge doubtful pairs in a browser."""
+    """Judge doubtful pairs, look through a corpus and score images in a browser."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # end as on Ctrl+C, so that pairs.csv gets written
-    vitmem.review(workspace, host=host, port=port, reviewer=reviewer, browser=browser and sys.stdout.isatty())
+    opens = browser and sys.stdout.isatty()
+    vitmem.review(workspace, model=model, device=device, host=host, port=port, reviewer=reviewer, browser=opens)
 
 
 @app.command()

@@ -4,15 +4,17 @@ import { ask, askUntilAnswered, inTurn } from "./connection.js";
 import { button, el, fill, newId } from "./elements.js";
 import { gridView } from "./grid.js";
 import { groupsView } from "./groups.js";
+import { BROWSING, imagesView, pageShape } from "./images.js";
 import { pairView } from "./pair.js";
 import { lastName, reviewerNamed } from "./reviewer.js";
 import { Toolbar } from "./toolbar.js";
 
 const PAGES = {
-  Pairs: { view: "pair", draw: pairView },
-  Grid: { view: "grid", draw: gridView },
+  Pairs: { view: "pair", draw: pairView, hasFilters: true },
+  Grid: { view: "grid", draw: gridView, hasFilters: true },
   Groups: { view: "groups", draw: groupsView },
   Disputes: { view: "pair", draw: pairView, filters: { status: "disputed", sources: [], scores: [0, 1] } },
+  Images: { view: "images", draw: imagesView },
 };
 const START = { since: null, with_skipped: false, with_taken: false, opened: [], showing: [], groups: [], page: 0 };
 const HEARTBEAT = 2000;
@@ -21,7 +23,7 @@ const TIME_TO_NOTICE = 600; // after a refusal, so that a hasty second key doesn
 class Board {
   tab = newId("t");
   // This part outlasts a reload.
-  kept = { filters: { status: "open", sources: [], scores: [0, 1] }, ...JSON.parse(sessionStorage.getItem("vitmem-board")) };
+  kept = { filters: { status: "open", sources: [], scores: [0, 1] }, browsing: { ...BROWSING }, ...JSON.parse(sessionStorage.getItem("vitmem-board")) };
   marks = { pair: new Map(), grid: new Map() }; // not saved yet, by the pair's key
   waiting = 0;
   toolbar = new Toolbar(this);
@@ -56,16 +58,17 @@ class Board {
   }
 
   get hasFilters() {
-    return !PAGES[this.page].filters && PAGES[this.page].view !== "groups";
+    return Boolean(PAGES[this.page].hasFilters);
   }
 
   // Only among the disputes does a verdict replace other people's.
   get settles() {
-    return PAGES[this.page].view !== "groups" && this.filters.status === "disputed";
+    return (this.hasFilters || "filters" in PAGES[this.page]) && this.filters.status === "disputed";
   }
 
   place(changes = {}) {
-    return { tab: this.tab, reviewer: this.reviewer, view: PAGES[this.page].view, filters: this.filters, ...this.position, ...changes };
+    const browsing = { ...this.kept.browsing, size: pageShape().size };
+    return { tab: this.tab, reviewer: this.reviewer, view: PAGES[this.page].view, filters: this.filters, browsing, ...this.position, ...changes };
   }
 
   // The tab keeps its name, whatever is typed in another.
@@ -99,10 +102,17 @@ class Board {
     return this.look(changes);
   }
 
-  look(changes = {}) {
+  // Among the images. A function gets the screen of the moment, so that each of several quick steps counts.
+  browse(changes) {
+    this.say("");
+    return this.look({}, typeof changes === "function" ? changes : () => changes);
+  }
+
+  look(changes = {}, browsing = () => ({})) {
     this.toolbar.draw();
     return this.exchange(async () => {
       Object.assign(this.position, changes);
+      Object.assign(this.kept.browsing, browsing(this.reply?.screen));
       const page = this.page;
       const reply = this.reviewer && await askUntilAnswered({ place: this.place() }, (trouble) => this.report(trouble, "trouble"));
       if (this.said.tone === "trouble") this.report("");
@@ -151,14 +161,15 @@ class Board {
     });
   }
 
-  // It never changes a pair under the reviewer's eyes. Only an empty screen fills by itself.
+  // It never changes a pair under the reviewer's eyes. Only an empty screen fills by itself, and a grid that awaits results.
   async beat() {
     if (this.waiting || !this.reply) return;
-    const isEmpty = this.root.isConnected && !(this.reply.screen.pairs ?? this.reply.screen.groups).length;
-    const { reply } = await ask({ place: this.place(this.root.isConnected ? {} : { showing: [] }), holding: !isEmpty });
+    const { pairs, groups, jobs, opened } = this.reply.screen;
+    const isFilling = this.root.isConnected && (jobs ? !opened && jobs.some(({ error }) => !error) : !(pairs ?? groups).length);
+    const { reply } = await ask({ place: this.place(this.root.isConnected ? {} : { showing: [] }), holding: !isFilling });
     if (!reply || this.waiting) return;
     const gist = ({ screen, progress }) => JSON.stringify([screen, progress]);
-    if (!isEmpty) this.toolbar.showProgress(reply);
+    if (!isFilling) this.toolbar.showProgress(reply);
     else if (gist(reply) !== gist(this.reply)) this.look();
   }
 
@@ -166,7 +177,8 @@ class Board {
     this.earlier = new Map(this.reply?.screen.pairs?.map(({ key, seen }) => [key.join(), seen]));
     Object.assign(this, { reply, onDrawn: null });
     if (reply) {
-      const { pairs = [], since = null, groups = [], page = 0 } = reply.screen;
+      const { pairs = [], since = null, groups = [], page = 0, start = this.kept.browsing.start } = reply.screen;
+      this.kept.browsing.start = start;
       const shownGroups = groups.map(({ members, focus }) => ({ members: members.map(({ image }) => image.digest), focus }));
       Object.assign(this.position, { since, page, showing: pairs.map(({ key }) => key), groups: shownGroups });
     }
@@ -221,7 +233,7 @@ class Board {
       event.preventDefault(); // a letter is meant for the pair, and would pick another option
       target.blur();
     }
-    const key = { "=": "+" }[event.key] ?? event.key.toLowerCase();
+    const key = { "=": "+", Escape: "esc", ArrowLeft: "←", ArrowRight: "→" }[event.key] ?? event.key.toLowerCase();
     const control = [...this.root.querySelectorAll("button")].find((node) => node.dataset.key === key);
     if (control) {
       event.preventDefault();

@@ -1,6 +1,7 @@
 // The pieces that every view is made of. Names only ever become text nodes.
 
 export const VERDICTS = { duplicate: "Duplicate", same_scene: "Same scene", different: "Different" };
+export const VERDICT_KEYS = { duplicate: "D", same_scene: "S", different: "F" };
 const SHAPES = ["svg", "polygon"];
 
 export function el(tag, attributes = {}, ...children) {
@@ -12,16 +13,24 @@ export function el(tag, attributes = {}, ...children) {
   return fill(node, children);
 }
 
+// Putting the same children back would take the focus from a field among them.
 export function fill(node, ...children) {
-  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  const wanted = children.flat(Infinity).filter(Boolean);
+  if (wanted.length !== node.childNodes.length || wanted.some((child, index) => child !== node.childNodes[index])) node.replaceChildren(...wanted);
   return node;
+}
+
+export function offer(select, options) {
+  if (select.offered === JSON.stringify(options)) return;
+  select.offered = JSON.stringify(options);
+  fill(select, options.map(([value, label]) => el("option", { value }, label)));
 }
 
 // The second click of a double click would land on whatever has been drawn since the first.
 export function button(label, key, act, attributes = {}) {
   const onclick = (event) => {
     if (event.detail) event.currentTarget.blur();
-    if (event.detail <= 1 || "data-repeats" in attributes) act();
+    if (event.detail <= 1 || "data-repeats" in attributes) act(event);
   };
   return el("button", { ...attributes, "data-key": key.toLowerCase(), onclick }, label, key && el("kbd", {}, key));
 }
@@ -46,7 +55,13 @@ export function picture(image, size, attributes = {}) {
 
 export function facts(image) {
   const score = image.mem === null ? "no score" : `mem ${image.mem.toFixed(2)}`;
-  return joined(image.width && `${image.width}×${image.height}`, score, image.identical && `${image.identical} identical`);
+  return joined(image.width && `${image.width}×${image.height}`, score, image.identical && `${image.identical} identical`, image.is_excluded && "excluded");
+}
+
+// What a model adds to its score, as far as it can tell.
+export function predictionFacts({ low, high, percentile, trained_on, unlike_training }) {
+  return [low !== null && `90% interval ${low.toFixed(2)} to ${high.toFixed(2)}`, percentile !== null && `percentile ${Math.round(percentile)}`,
+    trained_on && "trained on", unlike_training && "unlike the training images"];
 }
 
 export function history(pair, reviewer) {

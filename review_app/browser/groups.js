@@ -38,8 +38,8 @@ function section(board, group, index) {
 
 function figure(board, { members, focus, is_contradicted }, { image, survivor, seen, links, is_disputed }, showLinks) {
   const shown = picture(image, "small", { loading: "lazy" });
-  const isKept = survivor.digest === image.digest;
-  const fate = !isKept ? `Removed for ${shortName(survivor)}` : is_disputed ? "Kept while disputed" : links || members.length === 1 ? "Kept" : "Kept, outside the group";
+  const isKept = survivor.digest === image.digest && !image.is_excluded;
+  const fate = image.is_excluded ? "Excluded" : !isKept ? `Removed for ${shortName(survivor)}` : is_disputed ? "Kept while disputed" : links || members.length === 1 ? "Kept" : "Kept, outside the group";
   const takeOut = (verdict) => (isShown(shown)
     ? board.act({ kind: "take_out", image: image.digest, seen, verdict })
     : board.say("Not saved: the image must be on screen.", "refused"));

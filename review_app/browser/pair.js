@@ -1,10 +1,9 @@
 // One pair at a time.
 
-import { VERDICTS, address, button, counted, days, el, facts, fill, history, joined } from "./elements.js";
+import { VERDICTS, VERDICT_KEYS, address, button, counted, days, el, facts, fill, history, joined } from "./elements.js";
 import { finished } from "./finished.js";
 import { Viewer } from "./viewer.js";
 
-const KEYS = { duplicate: "D", same_scene: "S", different: "F" };
 const NEXT_COMPARISON = { difference: "overlay", overlay: "beside" };
 const ZOOM_STEP = 1.6;
 
@@ -28,7 +27,7 @@ export function pairView(board, screen) {
   }
 
   function choose(image) {
-    if (!pair.choices.includes(image.digest)) return board.say("Ignored: a copy with a score is always kept over one without.", "refused");
+    if (!pair.choices.includes(image.digest)) return board.say(`Ignored: ${whyNotKept(image)}.`, "refused");
     board.marks.pair.set(pair.key.join(), { keep: image.digest });
     if (!board.unsaved) board.say("Not saved yet: D saves this choice with the verdict.");
     drawChoice();
@@ -54,16 +53,18 @@ export function pairView(board, screen) {
     remarks,
     el("div", { class: "pair", "data-pair": pair.images.map(({ digest }) => digest).join(" ") },
       viewer.panes.map(({ root }, index) => el("figure", { class: "side" }, root, captions[index]))),
-    board.actions([pair], Object.entries(VERDICTS).map(([verdict, label]) => button(label, KEYS[verdict], () => judge(verdict), { class: verdict }))),
+    board.actions([pair], Object.entries(VERDICTS).map(([verdict, label]) => button(label, VERDICT_KEYS[verdict], () => judge(verdict), { class: verdict }))),
   ];
 }
 
+const whyNotKept = (image) => (image.is_excluded ? "this image is excluded" : "a copy with a score is always kept over one without");
+
 // Only what is stored looks stored.
 function keepButton(pair, image, letter, survivor, chosen, choose) {
-  const survives = survivor.digest === image.digest;
+  const survives = survivor.digest === image.digest && !image.is_excluded;
   const isStored = pair.status === "duplicate" && !pair.is_contradicted && pair.survivor.digest === image.digest && (pair.is_chosen || !chosen);
   const [state, label] = !survives ? ["", "Keep this"] : isStored ? ["stored", "Kept"] : chosen ? ["unsaved", "Kept once you press D"] : ["rule", "Kept if duplicate"];
-  const unavailable = !pair.choices.includes(image.digest) && { "aria-disabled": true, title: "A copy with a score is always kept over one without" };
+  const unavailable = !pair.choices.includes(image.digest) && { "aria-disabled": true, title: `Not possible: ${whyNotKept(image)}` };
   return button(label, letter, choose, { "data-keep": state, ...unavailable });
 }
 

@@ -9,7 +9,7 @@ export class Tile {
     const said = history(pair, board.reviewer);
     const survivor = !pair.is_contradicted && (board.chosenIn(pair) || pair.survivor.digest);
     const isStored = pair.status === "duplicate" && survivor === pair.survivor.digest;
-    const kept = (image) => image.digest === survivor && el("span", { class: "label kept" }, isStored ? "Kept" : "To be kept");
+    const kept = (image) => image.digest === survivor && !image.is_excluded && el("span", { class: "label kept" }, isStored ? "Kept" : "To be kept");
     const settle = pair.status === "disputed" && !board.settles && button("Settle", "", () => board.open(pair, "Disputes"));
     this.choices = Object.entries(VERDICTS).map(([verdict, label]) => button(label, "", () => onChoice(verdict), { class: verdict }));
     this.root = el("div", { "data-pair": pair.images.map(({ digest }) => digest).join(" "), "data-changed": board.hasChanged(pair) },

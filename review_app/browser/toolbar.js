@@ -1,6 +1,6 @@
 // The reviewer's name, the progress and the filters. The fields are made once, so that a reply never interrupts typing.
 
-import { button, counted, el, fill, joined } from "./elements.js";
+import { button, counted, el, fill, joined, offer } from "./elements.js";
 
 function onChange(act) {
   return ({ target }) => {
@@ -47,10 +47,4 @@ export class Toolbar {
     const troubles = joined(disputed && `${disputed.toLocaleString("en")} disputed`, contradictions && counted(contradictions, "contradiction"));
     fill(this.progress, `${judged.toLocaleString("en")} judged, ${open.toLocaleString("en")} left`, troubles && el("b", {}, troubles));
   }
-}
-
-function offer(select, options) {
-  if (select.offered === JSON.stringify(options)) return;
-  select.offered = JSON.stringify(options);
-  fill(select, options.map(([value, label]) => el("option", { value }, label)));
 }

@@ -4,7 +4,7 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
-from conftest import COMMAND, scored
+from conftest import COMMAND, draw, scored, write_scores
 from PIL import Image, ImageOps
 from playwright.sync_api import expect
 
@@ -15,7 +15,7 @@ from vitmem_data.workspace import Workspace
 
 NASTY = "<img src=x onerror=alert(1)> **bold** :red[x]"
 PATCH = (700, 1500, 980, 1780)  # 2% of the portrait
-VIEWS = {"Pairs": "pair", "Grid": "grid", "Groups": "groups", "Disputes": "pair"}
+VIEWS = {"Pairs": "pair", "Grid": "grid", "Groups": "groups", "Disputes": "pair", "Images": "images"}
 
 expect.set_options(timeout=30_000)
 
@@ -48,8 +48,28 @@ def searched(folder, collection):
         portrait.save(photos / "portrait.jpg")
         portrait.paste(drawing(4, (280, 280)), PATCH)
         ImageOps.mirror(portrait).resize((1000, 1500)).save(photos / "retouched.jpg")
+    elif collection == "corpus":
+        return built_corpus(folder, photos)
     scored(photos, folder / "ws", name=NASTY)
     vitmem.dedup(folder / "ws")
+    return folder
+
+
+def built_corpus(folder, photos):
+    """Two sources, with synthetic scores. 0.jpg has a copy, one image is blank, and one row has no file."""
+    draw(photos, range(40))
+    drawing(0).resize((240, 180)).save(photos / "0 small.jpg")
+    Image.new("RGB", (200, 200), "grey").save(photos / "blank.png")
+    rows = [f"{seed}.jpg,{(90 - seed) / 100},{'odd' if seed % 2 else 'even'},{90 - seed},100" for seed in range(40)]
+    rows += ["0 small.jpg,0.3,even,,", "blank.png,0.2,,,", "lost.jpg,0.1,,,"]
+    (table := folder / "scores.csv").write_text("\n".join(["file,mem,category,hits,responses", *rows]))
+    vitmem.ingest("folder", photos, folder / "ws", scores=table, name="drawings")
+    (more := folder / "more").mkdir()
+    drawing(77).resize((200, 150)).save(more / f"{NASTY}.jpg")
+    vitmem.ingest(
+        "folder", more, folder / "ws", scores=write_scores(folder / "more.csv", {f"{NASTY}.jpg": 0.4}), name=NASTY
+    )
+    vitmem.build(folder / "ws")
     return folder
 
 
@@ -58,10 +78,11 @@ class Lab:
         self.browser, self.folder, self.ws = browser, folder, Workspace(folder / "ws")
         self.server, self.contexts, self.script_errors, self.port = None, [], [], 0
 
-    def start(self, *words):
+    def start(self, *words, has_workspace=True, env=None):
         """On the port that it had before."""
-        words = ["review", "-w", self.ws.folder, "--port", str(self.port), "--reviewer", "first", *words]
-        self.server = subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE, text=True)
+        workspace = ["-w", self.ws.folder] if has_workspace else []
+        words = ["review", *workspace, "--port", str(self.port), "--reviewer", "first", *words]
+        self.server = subprocess.Popen([*COMMAND, *words], stdout=subprocess.PIPE, text=True, env=env)
         address = urlsplit(self.server.stdout.readline().split()[-1])
         self.port, self.query = address.port, address.query
 
