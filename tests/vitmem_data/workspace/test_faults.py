@@ -2,8 +2,9 @@
 
 import resource
 import shutil
+import signal
 import subprocess
-import time
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,8 @@ from conftest import COMMAND, TINY, command, draw, scored, sql
 import vitmem
 from vitmem import VitmemError
 from vitmem.example import drawing
+from vitmem_data.finder.embeddings import finder_cache
+from vitmem_data.verdicts.log import exclude
 from vitmem_data.workspace import Workspace
 
 FORMAT_1 = Path(__file__).parents[2] / "format_1"
@@ -29,14 +32,57 @@ def same_results(example, ws):
     )
 
 
-def test_a_killed_build_finishes_the_same(example, ws):
+def kill(step, number, *words):
+    program = [sys.executable, Path(__file__).with_name("killed.py"), step, number, *words]
+    result = subprocess.run([*map(str, program)], capture_output=True, text=True)
+    assert result.returncode == -signal.SIGKILL, f"it never came to {step}: {result.stderr}"
+
+
+def described(ws):
+    digests = [entry.digest for entry in ws.sources.entries()]
+    with finder_cache(ws.cache) as cache:
+        return sum(map(bool, cache.get_each(digests))) / len(digests)
+
+
+def test_a_build_that_is_killed_in_each_stage_finishes_the_same(example, ws):
+    """What each kill leaves behind shows that it came in the middle of its stage."""
     ingested(example, ws)
-    for seconds in (0.5, 0.7, 0.8, 0.9, 1):
-        with subprocess.Popen([*COMMAND, "build", "-w", ws], stdout=subprocess.DEVNULL) as process:
-            time.sleep(seconds)
-            process.kill()
+    stored, build = Workspace(ws), ("build", "-w", ws)
+
+    kill("REPLACE INTO entries", 40, *build)
+    assert 0 < described(stored) < 1 and not stored.pairs.search_name()
+
+    kill("INSERT INTO pairs", 2, *build)
+    assert described(stored) == 1 and not stored.pairs.all() and not stored.pairs.covers_all_images()
+
+    kill("REPLACE INTO sides", 50, *build)
+    assert stored.pairs.covers_all_images() and not stored.sides.splits()
+
+    kill(r"open .*\.draft-.*\.html", 1, *build)
+    assert stored.sides.splits() and list(ws.glob("splits/.draft-*")) and not (ws / "manifest.csv").exists()
+
+    kill("rename to .*/splits/train.csv$", 1, *build)
+    assert (ws / "splits/test.csv").exists() and not (ws / "splits/train.csv").exists()
+    assert not vitmem.status(ws).built
+
     vitmem.build(ws)
-    assert same_results(example, ws)
+    assert same_results(example, ws) and vitmem.status(ws).built and not list(ws.rglob(".draft-*"))
+
+
+def test_a_kill_leaves_no_new_test_file_beside_an_old_training_file(example, ws):
+    shutil.copytree(example / "ws", ws)
+    kill("rename to .*/splits/train.csv$", 1, "build", "-w", ws, "--seed", 1)
+    assert (ws / "splits/test.csv").read_bytes() != (example / "ws/splits/test.csv").read_bytes()
+    assert not (ws / "splits/train.csv").exists()
+
+
+def test_a_killed_import_stores_all_of_its_verdicts_or_none(ws, tmp_path):
+    theirs, ours = Workspace(tmp_path / "theirs", create=True), Workspace(ws, create=True)
+    exclude(theirs, [letter * 64 for letter in "abc"], "watermark", "first")
+    vitmem.export_verdicts(theirs, file := tmp_path / "verdicts.csv")
+    kill("INTO verdicts", 3, "verdicts", "import", file, "-w", ws)
+    assert ours.verdicts.count() == 0
+    assert vitmem.import_verdicts(ws, file).added == 3
 
 
 def test_two_commands_take_turns(example, ws):
