@@ -55,8 +55,9 @@ def _check_replaceable(path: StrPath, log: list[LogEntry], ws: Workspace) -> Non
         entries = entries_of(table, log)
     except VitmemError as error:
         raise VitmemError(f"{path} exists, and is not a file of verdicts. Name another, or delete it.") from error
-    if table.others:
-        raise VitmemError(f"{path} has columns that an export would lose: {some(table.others)}. Name another file.")
+    has_notes = any(reason and entry.is_on_pair for reason, entry in zip(table.text("reason"), entries, strict=True))
+    if own := [*table.others, *["reason"] * has_notes]:
+        raise VitmemError(f"{path} has columns that an export would lose: {some(own)}. Name another file.")
     identity = attrgetter("action", "a", "b", "verdict", "keep", "settles", "reason")
     if lacking := {*map(identity, entries)} - {*map(identity, log)}:
         raise VitmemError(

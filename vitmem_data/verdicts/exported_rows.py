@@ -49,7 +49,7 @@ def _parsed(cells: LogEntry) -> LogEntry:
         raise ValueError(f"to {verdict} an image, a must be its SHA-256, and b the same or empty")
     if not is_digests or (a == b and verdict in VERDICTS):
         raise ValueError("a and b must be the SHA-256 of two images")
-    reason = " ".join(cells.reason.split())
+    reason = " ".join(cells.reason.split()) if a == b else ""  # beside a pair, it is a note of the user's
     if verdict == "exclude" and not 0 < len(reason) <= LONGEST_REASON:
         raise ValueError(f"an exclusion needs a reason of at most {LONGEST_REASON} characters")
     if keep and not DIGEST.fullmatch(keep):

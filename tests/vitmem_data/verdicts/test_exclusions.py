@@ -10,7 +10,7 @@ import vitmem
 from vitmem import VitmemError
 from vitmem.example import drawing
 from vitmem_data.verdicts.decisions import Decisions
-from vitmem_data.verdicts.log import exclude, restoration, reviewer_id, undo
+from vitmem_data.verdicts.log import exclude, record, restoration, reviewer_id, undo
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Reviewer
 
@@ -63,6 +63,15 @@ def test_excluding_every_scored_image_lets_no_unscored_one_in(tmp_path, ws):
     exclude(ws, digests(ws, "0.jpg", "1.jpg"), "dull", "first")
     with pytest.raises(VitmemError, match="excluded"):
         vitmem.build(ws)
+
+
+def test_a_reason_beside_a_pair_stays_the_users_note(ws, tmp_path):
+    record(ws := Workspace(ws, create=True), [(A, "b" * 64, "different")], "first")
+    vitmem.export_verdicts(ws, file := tmp_path / "verdicts.csv")
+    pd.read_csv(file, dtype=str).assign(reason="another cat").to_csv(file, index=False)
+    assert vitmem.import_verdicts(ws, file).added == 0
+    with pytest.raises(VitmemError, match="would lose: reason"):
+        vitmem.export_verdicts(ws, file)
 
 
 def test_lifting_ones_own_exclusion_leaves_a_colleagues(ws):
