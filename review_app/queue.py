@@ -14,7 +14,7 @@ from review_app.state import ReviewState
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.verdicts.pair_list import update_pairs
 from vitmem_data.workspace import Workspace
-from vitmem_data.workspace.records import Reviewer
+from vitmem_data.workspace.records import Key, Reviewer
 
 Screen = PairsScreen | GroupsScreen | ImagesScreen
 
@@ -103,10 +103,11 @@ class ReviewQueue:
     def _reply(self, state: ReviewState, place: Place, outcome: Outcome) -> Reply:
         reviewer, skips = place.reviewer, self.ws.skips.of(place.reviewer.id)
         screen: Screen
+        held: list[Key] = []
         if place.view == "groups":
-            screen, held = groups_screen(state, place), []
+            screen = groups_screen(state, place)
         elif place.view == "images":
-            screen, held = self.gallery.screen(state, place.browsing), []
+            screen = self.gallery.screen(state, place.browsing)
         else:
             elsewhere = self._claims.of_others(place.tab, reviewer.id)
             screen = pairs_screen(state, place, skips, elsewhere, [mark.key for mark in outcome.returned])

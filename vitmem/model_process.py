@@ -38,7 +38,8 @@ class Scorer:
 
     def about(self) -> Iterator[str]:
         unknown = what_is_unknown(self.model.weights, self.model.reference)
-        yield f"It predicts {scales.meaning(self.model.scale)}. {unknown}".strip()
+        exact = "A training image is marked only if its file is unchanged." if self.trained_on else ""
+        yield " ".join(filter(None, [f"It predicts {scales.meaning(self.model.scale)}.", unknown, exact]))
 
     def score(self, content: bytes) -> Iterator[tuple[Prediction, bytes]]:
         image = _decoded(content)

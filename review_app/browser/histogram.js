@@ -8,7 +8,7 @@ export class Histogram {
   constructor(choose) {
     this.choose = choose;
     this.bars = el("div", { class: "bars", role: "img", "aria-label": "Histogram of the scores" });
-    this.ends = ["Lowest score", "Highest score"].map((label) => el("input", { type: "number", "aria-label": label, onchange: () => this.typed() }));
+    this.ends = ["Scores from", "Scores up to"].map((label) => el("input", { type: "number", "aria-label": label, onchange: () => this.typed() }));
     this.scale = el("small");
     this.range = el("div", { class: "range" }, el("span", {}, "Score ", this.ends[0], " to ", this.ends[1]), this.scale);
     this.root = el("div", { class: "histogram" }, this.bars, this.range);
@@ -47,7 +47,7 @@ export class Histogram {
     (histogram.length === 1 || Math.round(bar.low / width) % every === 0) && el("span", {}, String(bar.low)))),
     !histogram.length && el("p", {}, scales.length ? `These scores are on ${scales.length} scales. Choose one to see its histogram.` : "These images have no scores."));
     this.highlight(scores);
-    this.scale.textContent = scales.join(", ");
+    this.scale.textContent = scales.length ? `Scale: ${scales.join(", ")}` : "";
     this.ends.forEach((field, end) => {
       field.step = 10 ** -decimals;
       if (!field.matches(":focus")) field.value = scores[end] ?? "";

@@ -13,7 +13,7 @@ export function imageTile(tile, open, loading) {
   const { score, prediction, error, fate, split, flags, remark } = tile;
   const isKept = fate === "kept";
   const predicted = prediction && `pred. ${prediction.mem.toFixed(2)}${error === null ? "" : ` (${signed(error)})`}`;
-  const badges = joined(!isKept && fate, split === "test" && split, flags, prediction?.trained_on && "trained on");
+  const badges = joined(!isKept && fate, split === "test" && split, flags, !remark && prediction?.trained_on && "trained on");
   const title = [`${tile.source}: ${tile.file}`, joined(tile.category, split, !isKept && `Removed: ${fate}`)].join("\n");
   return el("button", { class: "image-tile", "data-file": tile.file, "data-fate": fate, title, onclick: ({ detail }) => detail <= 1 && open() },
     el("span", { class: "frame" }, framed(tile, "small", { loading }), badges && el("span", { class: isKept ? "label" : "label removed" }, badges)),

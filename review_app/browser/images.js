@@ -80,14 +80,14 @@ class ImagesView {
     const { columns, rows } = pageShape();
     this.drawControls(screen, board.kept.browsing);
     const tiles = screen.tiles.map((tile) => imageTile(tile, () => this.open(tile)));
-    const isWorking = screen.jobs.some(({ error }) => !error);
+    const [running] = screen.jobs.filter(({ error }) => !error).slice(-1);
     fill(this.body,
       tiles.length ? el("div", { class: "image-tiles", style: `grid-template: repeat(${rows}, minmax(0, 1fr)) / repeat(${columns}, minmax(0, 1fr))` }, tiles)
-        : el("p", { class: "message" }, isWorking ? "None so far." : "No image passes these filters."),
-      screen.jobs.map((job) => jobLine(job, "The grid shows what is known so far.")),
+        : el("p", { class: "message" }, running ? "None so far." : "No image passes these filters."),
+      screen.jobs.filter(({ error }) => error).map((job) => jobLine(job)),
       board.actions([], this.pager(screen), this.pinned
         ? [el("b", { class: "pinned" }, `Click the image to compare with ${this.pinned.file}`), button("Cancel", "Esc", () => this.pin(null))]
-        : el("small", { class: "remarks", title: screen.remarks.join(" ") }, screen.remarks.join(" "))));
+        : running ? jobLine(running, "The grid shows what is known so far.") : el("small", { class: "remarks", title: screen.remarks.join(" ") }, screen.remarks.join(" "))));
     board.onDrawn = () => (board.preloaded = screen.upcoming.map((digest) => Object.assign(new Image(), { src: address(digest, "small") })));
     return fill(this.root, this.controls, this.histogram.root, this.body);
   }

@@ -52,7 +52,7 @@ class Card {
   async map() {
     const { picture, limit } = await (await send("model/map", await this.content())).json();
     this.hasMap = true;
-    fill(this.frames[1], el("img", { src: picture, alt: `Map of ${this.name}` }), el("span", { class: "label" }, `Full colour: ${limit.toPrecision(2)}`));
+    fill(this.frames[1], el("img", { src: picture, alt: `Map of ${this.name}` }), el("span", { class: "label" }, `Fullest colour: ±${limit.toPrecision(2)}`));
   }
 
   refuse(problem) {
@@ -145,7 +145,7 @@ class Scoring {
 
   enlarge({ root }) {
     root.toggleAttribute("data-large");
-    root.scrollIntoView({ block: "nearest" });
+    root.scrollIntoView({ block: "start" });
   }
 
   async work() {

@@ -1,18 +1,18 @@
 """The rows of all sources as columns, kept up to date one verdict at a time."""
 
+import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from itertools import count
+from typing import Any
 
 import numpy as np
 
-from review_app.state import ReviewState, edition
+from review_app.state import Neighbourhood, ReviewState, edition
 from vitmem_data.corpus.assignment import earlier_sides
 from vitmem_data.corpus.fates import Removal, Rules
-from vitmem_data.corpus.image_statistics import known_statistics
 from vitmem_data.io import scales
-from vitmem_data.io.rows import Details
 from vitmem_data.verdicts.decisions import Decisions
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Entry
@@ -25,17 +25,14 @@ class Column:
     """A few words that repeat over many rows."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        self._numbers: dict[str, int] = {}
-        self._cells = np.fromiter(map(self._number, values), np.int32)
-
-    def _number(self, value: str) -> int:
-        return self._numbers.setdefault(value, len(self._numbers))
+        self._numbers: dict[str, int] = defaultdict(count().__next__)  # a new word gets the next
+        self._cells = np.fromiter(map(self._numbers.__getitem__, values), np.int32)
 
     def __getitem__(self, row: int) -> str:
         return list(self._numbers)[self._cells[row]]
 
     def __setitem__(self, row: int, value: str) -> None:
-        self._cells[row] = self._number(value)
+        self._cells[row] = self._numbers[value]
 
     def values(self, among: np.ndarray | slice = slice(None)) -> list[str]:
         """Those that occur, in alphabetical order."""
@@ -62,24 +59,26 @@ class Catalogue:
         self.edition, recipe, log = catalogue_edition(ws), ws.builds.recipe(), ws.verdicts.log()
         entries = self.entries = ws.sources.entries()
         self.rules, self._log_length = Rules.of(ws, entries, recipe.keep), len(log)
-        self.row_of = {(entry.source, entry.file): row for row, entry in enumerate(entries)}
+        self.row_of: dict[tuple[str, ...], int] = {(entry.source, entry.file): row for row, entry in enumerate(entries)}
         self.rows_with: dict[str, list[int]] = defaultdict(list)
         for row, entry in enumerate(entries):
             if entry.readable:
                 self.rows_with[str(entry.digest)].append(row)
         self.paths = {digest: str(entries[rows[0]].location) for digest, rows in self.rows_with.items()}
 
-        self.scores = np.array([entry.mem for entry in entries], float)
+        scores = [entry.mem for entry in entries]
+        self.scores = np.array(scores, float)
         self.decimals = _decimals(self.scores)
         self.shown_scores = self.scores.round(self.decimals)  # reviewers see these, so they filter by them too
         details = _details(entries)
         self.sources = Column(entry.source for entry in entries)
-        self.categories = Column(own.category or "" for own in details)
-        self.scales = Column(_scale_label(entry, own) for entry, own in zip(entries, details, strict=True))
+        self.categories = Column(own.get("category", "") for own in details)
+        self.scales = Column(
+            "" if score is None else _scale_label(own.get("scale", scales.PRESUMED), entry.source)
+            for entry, score, own in zip(entries, scores, details, strict=True)
+        )
         self.flags = Column([UNMEASURED] * len(entries))
         self._measured: set[str] = set()
-        known = known_statistics(list(self.paths), ws.cache)
-        self.add_flags({digest: " ".join(statistics.flags) for digest, statistics in known.items()})
 
         self._sides = earlier_sides(ws, recipe, self.paths)
         self.fates = Column([KEPT] * len(entries))
@@ -96,14 +95,14 @@ class Catalogue:
         return min(self.rows_with[digest], key=lambda row: row in self.removals)
 
     def add_flags(self, flags: Mapping[str, str]) -> None:
-        for digest in flags.keys() - self._measured:
+        for digest in (new := flags.keys() - self._measured):
             for row in self.rows_with.get(digest, ()):
                 self.flags[row] = flags[digest]
-        self._measured.update(flags)
+        self._measured |= new
 
     def catch_up(self, state: ReviewState) -> None:
         """A verdict has no consequence outside its neighbourhood."""
-        touched = defaultdict(set)
+        touched: dict[Neighbourhood, set[str]] = defaultdict(set)
         for entry in state.log[self._log_length :]:
             touched[state.around(entry.a)].update(entry.key)
         for around, digests in touched.items():
@@ -116,25 +115,26 @@ class Catalogue:
         self._log_length = max(self._log_length, len(state.log))
 
     def _decide(self, entries: list[Entry], decisions: Decisions) -> None:
-        copies = self.rules.copies(entries, decisions)
+        links, rows_with = decisions.links, self.rows_with
+        repeated = (one for one in entries if one.digest in links or len(rows_with.get(one.digest or "", ())) > 1)
+        copies = self.rules.copies(repeated, decisions)
         self.copies |= {self.row(copy): group for group in copies if len(group) > 1 for copy in group}
         for removal in self.rules.removals(entries, copies, decisions):
             row = self.row(removal.entry)
             self.removals[row], self.fates[row], self.splits[row] = removal, removal.kind, ""
 
 
-def _scale_label(entry: Entry, details: Details) -> str:
+def _scale_label(scale: str, source: str) -> str:
     """Rows share one if their scores can be pooled."""
-    if entry.mem is None:
-        return ""
-    if details.scale in (scales.PRESUMED, scales.HIT_RATE):
+    if scale in (scales.PRESUMED, scales.HIT_RATE):
         return "0 to 1"
-    return f"unnamed scale of {entry.source}" if details.scale == scales.UNNAMED else details.scale
+    return f"unnamed scale of {source}" if scale == scales.UNNAMED else scale
 
 
-def _details(entries: list[Entry]) -> list[Details]:
-    parsed = cache(Details.from_json)  # many rows have the same
-    return [parsed(entry.listing.details_json if entry.listing and not entry.replaced else "{}") for entry in entries]
+def _details(entries: list[Entry]) -> list[dict[str, Any]]:
+    """Parsed all at once, which is several times as fast as asking each entry."""
+    stored = (entry.listing.details_json if entry.listing and not entry.replaced else "{}" for entry in entries)
+    return json.loads(f"[{','.join(stored)}]")
 
 
 def _decimals(scores: np.ndarray) -> int:

@@ -71,10 +71,16 @@ class Job(Generic[Result]):
             self._error = cause if isinstance(error, VitmemError | OSError) else repr(error)
 
 
+def known_flags(cache: Path, paths: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Of the images that a build has measured."""
+    time.sleep(min(len(paths) / 100_000, 1))  # in a large corpus, this would hold up the first page's images
+    for digest, statistics in known_statistics(list(paths), cache).items():
+        yield digest, " ".join(statistics.flags)
+
+
 def measured_flags(cache: Path, paths: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    """Those that a build has measured come first."""
-    known = known_statistics(list(paths), cache)
-    yield from ((digest, " ".join(statistics.flags)) for digest, statistics in known.items())
+    known = dict(known_flags(cache, paths))
+    yield from known.items()
     for digests in chunks([digest for digest in paths if digest not in known], MEASURED_TOGETHER):
         for digest, statistics in statistics_of({digest: paths[digest] for digest in digests}, cache).items():
             yield digest, " ".join(statistics.flags)

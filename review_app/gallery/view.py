@@ -8,7 +8,7 @@ import numpy as np
 
 from review_app.gallery.cards import OpenedImage, Tile, Tiles, opened_image
 from review_app.gallery.catalogue import Catalogue, catalogue_edition
-from review_app.gallery.jobs import Job, JobProgress, measured_flags
+from review_app.gallery.jobs import Job, JobProgress, known_flags, measured_flags
 from review_app.gallery.likeness import finder_vectors, most_like
 from review_app.gallery.listing import (
     MODEL_SORTS,
@@ -62,9 +62,10 @@ class Gallery:
         self._ws = ws
         self._catalogue: Catalogue | None = None
         self._loading = threading.Lock()
+        self._known_flags = Job("Reading flags", partial(known_flags, ws.cache))
         self._flags = Job("Measuring images", partial(measured_flags, ws.cache))
         self._vectors = Job("Comparing images", partial(finder_vectors, ws.cache))
-        self._predictions = None
+        self._predictions: Job[Prediction] | None = None
         if model and model.is_named:
             self._predictions = Job("Predicting", partial(model.predictions, ws.cache))
         self._sorts = SORTS | (MODEL_SORTS if self._predictions else {})
@@ -74,6 +75,7 @@ class Gallery:
         with self._loading:
             if not self._catalogue or self._catalogue.edition != catalogue_edition(self._ws):
                 self._catalogue = Catalogue(self._ws)
+                self._known_flags.cover(self._catalogue.paths, patience=0.05)  # enough for a small corpus
             return self._catalogue
 
     def screen(self, state: ReviewState, browsing: Browsing) -> ImagesScreen:
@@ -82,13 +84,14 @@ class Gallery:
         if browsing.sort not in self._sorts:  # the tab is from a start with a model
             browsing = replace(browsing, sort=Browsing.sort)
         jobs = self._jobs_for(catalogue, browsing)
-        catalogue.add_flags(self._flags.results())
+        for job in (self._known_flags, self._flags):
+            catalogue.add_flags(job.results())
         tiles = Tiles(catalogue, predictions := self._predicted())
 
         passing, order = filtered(catalogue, browsing), ordered(catalogue, browsing.sort, predictions)
         chosen = passing & in_range(catalogue, browsing.scores)
         rows, size = order[chosen[order]], min(max(browsing.size, 1), LARGEST_PAGE)
-        opened, compared = (catalogue.row_of.get(tuple(name)) for name in (browsing.opened, browsing.compared))  # type: ignore[arg-type]
+        opened, compared = (catalogue.row_of.get(tuple(name)) for name in (browsing.opened, browsing.compared))
         start, around = browsing.start, []
         if opened is not None:
             around = [_name(catalogue, row) for row in _neighbours(order, chosen, opened)]
@@ -129,15 +132,17 @@ class Gallery:
         )
 
     def close(self) -> None:
-        for job in filter(None, (self._flags, self._vectors, self._predictions)):
-            job.close()
+        for job in (self._flags, self._vectors, self._predictions):
+            if job:
+                job.close()
 
     def _predicted(self) -> dict[str, Prediction]:
         return self._predictions.results() if self._predictions else {}
 
     def _jobs_for(self, catalogue: Catalogue, browsing: Browsing) -> list[JobProgress]:
-        """Each starts when someone first sorts or filters by its results."""
+        """The slow ones start when someone first sorts or filters by its results."""
         needed = [
+            self._known_flags,
             self._flags if browsing.sort == "flags" or "flags" in browsing.filters else None,
             self._predictions if browsing.sort in MODEL_SORTS else None,
         ]

@@ -63,7 +63,7 @@ def test_sorting_filtering_and_paging_outlast_a_reload(lab):
     assert files(page) == ["35.jpg", "33.jpg", "31.jpg", "29.jpg"]
     page.reload()
     assert files(page) == ["35.jpg", "33.jpg", "31.jpg", "29.jpg"]
-    expect(page.get_by_label("Lowest score")).to_have_value("0.55")
+    expect(page.get_by_label("Scores from")).to_have_value("0.55")
     page.get_by_label("Find by name").press_sequentially("3")
     expect(page.locator(".total")).to_have_text("3 images")
     page.keyboard.type("1.JPG")

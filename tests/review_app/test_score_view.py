@@ -88,7 +88,9 @@ def test_a_run_sorts_the_images_and_never_enters_the_process_that_serves_reviewe
     errors = table.set_index("file").mem - pd.read_csv(lab.folder / "scores.csv", index_col="file").mem
     expect(page.locator(".image-tile").first).to_have_attribute("data-file", errors.abs().idxmax())
     page.locator(".image-tile").first.click()
-    expect(page.locator("dl")).to_contain_text(f"Error{errors[errors.abs().idxmax()]:+.2f}".replace("-", "\N{MINUS SIGN}"))
+    expect(page.locator("dl")).to_contain_text(
+        f"Error{errors[errors.abs().idxmax()]:+.2f}".replace("-", "\N{MINUS SIGN}")
+    )
     expect(page.locator(".similar .image-tile")).to_have_count(12)
     assert not has_loaded(server, "libtorch", "faiss", "onnxruntime")
 
