@@ -45,6 +45,7 @@ def select(
     workspace: options.InWorkspace = None,
     images: options.Images = None,
     column: options.Column = None,
+    scale: options.Scale = None,
     match: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns to match on, beside the statistics, category and set.")
     ] = None,

@@ -1,11 +1,12 @@
 """The noise ceiling: how well any model could do against scores that come from so few observers."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from typing import TypedDict, get_args
 
 import numpy as np
-from scipy.special import ndtri
 
+from vitmem_data.experiments.consistency import spearman_brown
+from vitmem_data.experiments.rates import Counts, Measure
 from vitmem_data.io.rows import Row
 from vitmem_model.metrics import FEWEST, measures
 
@@ -27,46 +28,28 @@ class Ceiling(TypedDict):
     noise_ceiling: float | None
 
 
-class Counts(NamedTuple):
-    yes: np.ndarray
-    trials: np.ndarray
-
-    def rate(self) -> np.ndarray:
-        return self.yes / self.trials
-
-    def z(self) -> np.ndarray:
-        return ndtri((self.yes + 0.5) / (self.trials + 1))
-
-    def halves(self, rng: np.random.Generator) -> tuple["Counts", "Counts"]:
-        trials = self.trials // 2
-        yes = rng.hypergeometric(self.yes, self.trials - self.yes, trials)
-        return Counts(yes, trials), Counts(self.yes - yes, self.trials - trials)
-
-
-MEASURES: tuple[Callable[[Counts, Counts], np.ndarray], ...] = (
-    lambda old, _: old.rate(),
-    lambda old, new: old.rate() - new.rate(),
-    lambda old, new: old.z() - new.z(),
-)
+def _halves(counts: Counts, rng: np.random.Generator) -> tuple[Counts, Counts]:
+    old, new = counts.responses // 2, counts.new_trials // 2
+    hits = rng.hypergeometric(counts.hits, counts.responses - counts.hits, old)
+    alarms = rng.hypergeometric(counts.false_alarms, counts.new_trials - counts.false_alarms, new)
+    first = Counts(hits, old, alarms, new)
+    return first, Counts(*np.subtract(counts, first))
 
 
 def noise_ceiling(rows: Sequence[Row]) -> Ceiling:
     unknown: Ceiling = {"split_half": None, "reliability": None, "noise_ceiling": None}
-    details = [row.details for row in rows]
-    if len(rows) < FEWEST or not (old := _counts([(known.hits, known.responses) for known in details])):
+    if len(rows) < FEWEST or not (counts := _counts(rows)):
         return unknown
-    # MemCat has as many first showings as repeats, and gives one count for both.
-    new = _counts([(known.false_alarms, known.new_trials or known.responses) for known in details])
-    scores = np.array([row.mem for row in rows])
-    fits = {measure: measures(scores, measure(old, new or old))[0] for measure in MEASURES[: 3 if new else 1]}
-    if not fits[measure := max(fits, key=lambda measure: np.nan_to_num(fits[measure]))] >= SAME_MEASURE:
+    scores, kinds = np.array([row.mem for row in rows]), get_args(Measure)[: 3 if counts.new_trials.min() > 1 else 1]
+    fits = {kind: np.nan_to_num(measures(scores, _scored(counts, kind))[0]) for kind in kinds}
+    if fits[kind := max(fits, key=fits.__getitem__)] < SAME_MEASURE:
         return unknown
     rng, correlations = np.random.default_rng(0), []
     for _ in range(SPLITS):
-        first, second = map(measure, old.halves(rng), (new or old).halves(rng))
+        first, second = (_scored(half, kind) for half in _halves(counts, rng))
         correlations.append(np.nan_to_num(measures(first, second)[0]))
     half = float(np.mean(correlations))
-    reliability = max(2 * half / (1 + half), 0)
+    reliability = spearman_brown(half)
     return {
         "split_half": round(half, 4),
         "reliability": round(reliability, 4),
@@ -74,7 +57,17 @@ def noise_ceiling(rows: Sequence[Row]) -> Ceiling:
     }
 
 
-def _counts(pairs: list[tuple[int | None, int | None]]) -> Counts | None:
-    if any(yes is None or trials is None or trials < max(yes, 2) for yes, trials in pairs):
-        return None
-    return Counts(*np.array(pairs).T)
+def _scored(counts: Counts, kind: Measure) -> np.ndarray:
+    return counts.measure(kind, "loglinear").round(12)  # or 0.3 - 0.1 would not tie with 0.2
+
+
+def _counts(rows: Sequence[Row]) -> Counts | None:
+    listed = []
+    for known in (row.details for row in rows):
+        if known.hits is None or known.responses is None or known.responses < max(known.hits, 2):
+            return None
+        # MemCat has as many first showings as repeats, and gives one count for both.
+        new = known.responses if known.new_trials is None else known.new_trials
+        has_alarms = known.false_alarms is not None and known.false_alarms <= new
+        listed.append((known.hits, known.responses, *((known.false_alarms, new) if has_alarms else (0, 0))))
+    return Counts(*np.array(listed).T)

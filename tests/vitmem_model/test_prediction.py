@@ -99,7 +99,7 @@ def test_every_kind_of_input_gives_the_same_score(run, tmp_path):
     model, path = ViTMem(run, precision="float32"), draw(tmp_path / "photos", [1], ".png") / "1.png"
     score, image = model(str(path)), Image.open(path)
     assert type(score) is float
-    others = [path, image, image.convert("RGBA"), model.transform(image), model.transform(image)[None]]
+    others = [path, image, image.convert("RGBA"), vitmem.transform(image), vitmem.transform(image)[None]]
     assert [*map(model, others)] == pytest.approx([score] * 5, abs=1e-6)
     assert model([path, image]) == pytest.approx([score] * 2, abs=1e-6)
     assert model(path.parent) == {str(path): score}

@@ -8,7 +8,7 @@ from vitmem_data.corpus.assignment import SplitAssignment, further_split_names
 from vitmem_data.corpus.manifest import Corpus, ManifestRow, Removal, named_frame
 from vitmem_data.corpus.splits import Member
 from vitmem_data.io.errors import VitmemError, counted, some
-from vitmem_data.io.rows import Row
+from vitmem_data.io.rows import Row, scales_among
 from vitmem_data.verdicts.decisions import Decisions
 from vitmem_data.verdicts.survivors import duplicate_groups
 from vitmem_data.workspace import Workspace
@@ -111,6 +111,8 @@ def _notes(corpus: Corpus, decisions: Decisions) -> list[str]:
         notes.append(
             "If the scores hold for the images that took those places, ingest their source again with its --scores"
         )
+    if len(scales := scales_among([listed.row for listed in corpus.rows])) > 1:
+        notes.append(f"The scores are on different scales, which train doesn't pool: {some(scales)}. See mem_scale")
     if waiting := len(decisions.having("review", "disputed")):
         notes.append(f"{counted(waiting, 'unreviewed or disputed pair')}: both images stay, on one side of every split")
     if chains := len(decisions.contradictions):

@@ -19,6 +19,7 @@ from vitmem_data.corpus.manifest import Corpus, ManifestRow
 from vitmem_data.io.drafts import Draft, write_text
 from vitmem_data.io.errors import UnreadableImageError
 from vitmem_data.io.images import decode
+from vitmem_data.io.scales import HIT_RATE, UNNAMED, axis_ends
 from vitmem_data.sources.names import sun_name
 from vitmem_data.verdicts.survivors import overlap_table
 from vitmem_data.workspace.records import Entry
@@ -111,12 +112,15 @@ def _flagged(corpus: Corpus) -> dict[str, list[Entry]]:
 
 
 def _distribution(name: str, rows: list[ManifestRow]) -> dict[str, Any]:
-    counts = np.histogram([listed.row.mem for listed in rows if listed.row.mem is not None], BINS, (0, 1))[0]
+    scored = [listed.row.mem for listed in rows if listed.row.mem is not None]
+    low, high = axis_ends(scored)
+    counts = np.histogram(scored, BINS, (low, high))[0]
     sides = {}
     for side in sorted({listed.split for listed in rows}):
         scores = [listed.row.mem for listed in rows if listed.split == side]
         sides[side] = len(scores), fmean([score for score in scores if score is not None] or [np.nan])
-    return {"name": name, "sides": sides, "bars": (counts / counts.max()).tolist() if counts.any() else []}
+    bars = (counts / counts.max()).tolist() if counts.any() else []
+    return {"name": name, "sides": sides, "bars": bars, "low": low, "width": high - low}
 
 
 def _agreements(groups: list[list[Entry]], images: list[Entry]) -> list[dict[str, Any]]:
@@ -139,11 +143,14 @@ def _agreements(groups: list[list[Entry]], images: list[Entry]) -> list[dict[str
     for by_source in scores.values():
         for (first, x), (second, y) in combinations(by_source.items(), 2):
             shared[first, second].append((x, y))
-    agreements = []
+    examples = {image.source: image for image in images if image.mem is not None}
+    scales, agreements = {source: image.details.scale or HIT_RATE for source, image in examples.items()}, []
     for names, points in sorted(shared.items()):
         table = pd.DataFrame(points)
         spearman = table.corr("spearman").iloc[0, 1] if len(points) >= 5 and table.nunique().min() > 1 else None
-        agreements.append({"names": names, "points": points, "spearman": spearman, "gap": (table[0] - table[1]).mean()})
+        gap = (table[0] - table[1]).mean() if scales[names[0]] == scales[names[1]] != UNNAMED else None
+        axes = [(low, high - low) for low, high in (axis_ends(table[side].tolist()) for side in (0, 1))]
+        agreements.append({"names": names, "points": points, "spearman": spearman, "gap": gap, "axes": axes})
     return agreements
 
 

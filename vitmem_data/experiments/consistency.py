@@ -14,6 +14,11 @@ FEWEST_IMAGES = 3
 SPLITS_AT_ONCE = 20
 
 
+def spearman_brown(split_half: float) -> float:
+    """The reliability of all the participants' scores. Halves that disagree have none."""
+    return 2 * split_half / (1 + split_half) if split_half > 0 else 0.0
+
+
 class Consistency(NamedTuple):
     split_half: float  # the mean of Spearman's correlation over the splits
     interval: tuple[float, float]  # that holds 95% of them
@@ -22,8 +27,7 @@ class Consistency(NamedTuple):
 
     @property
     def spearman_brown(self) -> float:
-        """The reliability of all the participants' scores. Halves that disagree have none."""
-        return 2 * self.split_half / (1 + self.split_half) if self.split_half > 0 else 0.0
+        return spearman_brown(self.split_half)
 
     def more_participants(self, target: float) -> int | None:
         """To reach that reliability, each with as many trials as these. None if no number would."""

@@ -14,6 +14,7 @@ from vitmem_data.experiments.exclusions import Rules, participant_table
 from vitmem_data.experiments.rates import CORRECTIONS, Correction, Counts, Measure
 from vitmem_data.experiments.trial_files import GivenTrials, columns_found, read_trials, trial_files
 from vitmem_data.experiments.trials import Design, Interpreter, NoKey
+from vitmem_data.io import scales
 from vitmem_data.io.csv_writer import csv_path, write_frame
 from vitmem_data.io.errors import VitmemError, counted
 from vitmem_data.io.files import StrPath
@@ -135,6 +136,7 @@ def _score_table(images: list[str], counts: Counts, mem: Measure, correction: Co
             "false_alarm_rate": counts.false_alarm_rate,
             "corrected": counts.measure("corrected", correction),
             "dprime": counts.measure("dprime", correction),
+            **({} if mem == "hit_rate" else {scales.COLUMN: mem}),
         }
     )
 

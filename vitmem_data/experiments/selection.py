@@ -30,7 +30,7 @@ from vitmem_data.io.csv_writer import write_frame
 from vitmem_data.io.errors import VitmemError, counted
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.outputs import Outputs
-from vitmem_data.io.rows import read_score_table, scored_rows
+from vitmem_data.io.rows import one_scale, read_score_table, scored_rows
 from vitmem_data.sources.library import Library
 
 TABLES = ("selection.csv", "balance.csv", "candidates.csv")
@@ -55,6 +55,7 @@ def select(
     workspace: StrPath | None = None,
     images: StrPath | None = None,
     column: str | None = None,
+    scale: str | None = None,
     match: str | Sequence[str] = (),
     exact: str | Sequence[str] = (),
     ignore: str | Sequence[str] = (),
@@ -77,9 +78,10 @@ def select(
         if out and not library.ws:
             pass_over_copies(library, Path(out))
         read = read_score_table(table, column)
-        if len(rows := scored_rows(read, bounded=False)) > MOST_ROWS:
+        if len(rows := scored_rows(read, scale)) > MOST_ROWS:
             raise VitmemError(f"{read.name} has more than the limit of {MOST_ROWS:,} rows. Select from a part of it.")
         candidates = read_candidates(rows, table, library, skip_missing)
+        one_scale([candidate.row for candidate in candidates], table)
         frame = candidate_frame(candidates)
         wishes = Wishes(listed_names(match), listed_names(exact), listed_names(ignore))
         variables = variables_of(frame, wishes, read.headers, read.name)

@@ -2,5 +2,5 @@
 
 # Raise one with any change to what its stage computes. They name the caches.
 DESCRIPTION = 3
-VERIFICATION = 2
+VERIFICATION = 3
 METHOD = f"{DESCRIPTION}.{VERIFICATION}"

@@ -10,7 +10,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from vitmem_data.finder.views import STRIPS, THUMBNAIL, TILTED, TURNED, View, cell_weights, resized
+from vitmem_data.finder.views import STRIPS, THUMBNAIL, TILTED, View, cell_weights, resized
 
 CELLS = 8
 KEYPOINTS = 10
@@ -168,7 +168,7 @@ def align_thumbnails(part: np.ndarray, whole: np.ndarray, view: View, aspect: fl
 
     The transform must reach a correlation of `least`.
     """
-    if view[:4] == TURNED[0][:4]:  # most copies are whole, and need no search
+    if view.is_whole:  # most copies are whole, and need no search
         transform = view_transform(view, aspect)
         a, b = (detail(resized(grey, 32, 32), 2) for grey in (part, warped(whole, transform, whole.shape)))
         if cosine(a, b) >= 0.9:

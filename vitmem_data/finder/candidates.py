@@ -10,9 +10,9 @@ import numpy as np
 from vitmem_data.finder.neighbours import Neighbours
 from vitmem_data.finder.verification import Lead
 
-MARGINS = (0.035, 0.05, 0.065)  # that the nearest three need among a few thousand images
+MARGINS = (0.045, 0.06, 0.075)  # that the nearest three need among a few thousand images
 NEAREST = len(MARGINS)
-PROMINENT_MARGIN = 0.14
+PROMINENT_MARGIN = 0.15
 ORDINARY = 0.64  # a crowd of neighbours above this similarity is a group of copies, not a common subject
 
 
@@ -27,7 +27,7 @@ def retrieved(queries: np.ndarray, found: Neighbours, images: int) -> Iterator[C
     background = np.minimum(found.similarities[:, NEAREST:].mean(1, keepdims=True), ORDINARY)
     margins = found.similarities - background
     near = np.arange(margins.shape[1]) < NEAREST
-    crowding = np.clip((3000 / max(images, 1)) ** 0.15, 0.6, 1)  # among more images, a true neighbour stands out less
+    crowding = np.clip((3000 / max(images, 1)) ** 0.2, 0.5, 1)  # among more images, a true neighbour stands out less
     needed = np.r_[np.multiply(MARGINS, crowding), [PROMINENT_MARGIN] * (margins.shape[1] - NEAREST)]
     rows, ranks = np.nonzero((found.images >= 0) & (margins > needed))
     prominent = near & (margins > PROMINENT_MARGIN) & (found.similarities > 0.5)

@@ -1,5 +1,6 @@
 """The finder's stages in order, each cached by image content."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from vitmem_data.io.errors import UnreadableImageError
 from vitmem_data.workspace.records import Pair, Search
 
 BATCH = 16
+RIVAL_MARGIN = 0.08
 SCOUTS = 16  # the members of a large group that look beyond it
 
 
@@ -40,7 +42,8 @@ class Finder:
             places = {digest: place for place, digest in enumerate(self.digests)}
             named = {(places[a], places[b]) for a, b in namesakes if a in places and b in places}
             retriever = Retriever(faiss, self.cache, self.digests, self.vectors)
-            self._verify(retrieved(retriever.everyone, retriever.nearest(neighbours), len(self.digests)))
+            candidates = retrieved(retriever.everyone, retriever.nearest(neighbours), len(self.digests))
+            self._verify(map(self._with_rivals, candidates))
             self._verify(hashed_alike([self.hashes[digest] for digest in self.digests]))
             self._verify(Candidate(pair, self._best_leads(pair), True) for pair in sorted(named))
             self._widen(retriever, neighbours)
@@ -109,11 +112,18 @@ class Finder:
         """Of each image's whole to every view of the other."""
         return np.einsum("ivd,id->iv", self.vectors[[b, a]], self.vectors[[a, b], 0], dtype=np.int32) / VECTOR_LENGTH**2
 
-    def _best_leads(self, pair: tuple[int, int]) -> list[Lead]:
-        return [
-            Lead(*divmod(place, len(VIEWS)))
-            for place in np.argsort(-self._similarities(*pair), None, "stable")[:8].tolist()
-        ]
+    def _best_leads(self, pair: tuple[int, int], within: float = math.inf) -> list[Lead]:
+        similarities = self._similarities(*pair).ravel()
+        places = np.argsort(-similarities, kind="stable")[:8]
+        close = places[similarities[places] >= similarities.max() - within]
+        return [Lead(*divmod(place, len(VIEWS))) for place in close.tolist()]
+
+    def _with_rivals(self, candidate: Candidate) -> Candidate:
+        """A part that lies between two views may be most like a third, from which it can't be aligned."""
+        if not candidate.prominent or VIEWS[candidate.leads[0].view].is_whole:
+            return candidate
+        rivals = [lead for lead in self._best_leads(candidate.pair, RIVAL_MARGIN) if lead not in candidate.leads]
+        return candidate._replace(leads=candidate.leads + rivals[:2])
 
     def _widen(self, retriever: Retriever, count: int) -> None:
         """Where a group fills its members' lists of neighbours, look past it, until it stops growing."""

@@ -9,7 +9,9 @@ import numpy as np
 from vitmem_data.finder.alignment import (
     align_keypoints,
     align_thumbnails,
+    cosine,
     covered_share,
+    detail,
     nearest_affine,
     refine,
 )
@@ -26,6 +28,7 @@ REVIEWED_CORRELATION = 0.5
 SAME_SCENE_CORRELATION = 0.1
 CERTAIN_CORRELATION = 0.9  # no other lead will fit better
 THUMBNAIL_FIT = 0.58
+UNMOVED_FIT = 0.35
 OBJECT_FIT = 0.85  # objects on a plain ground need more: their silhouettes line up without being the same
 OBJECT_CORRELATION = 0.8
 DISTORTED_OBJECT_CORRELATION = 0.95
@@ -67,14 +70,9 @@ def verify(subjects: list[Subject], leads: list[Lead], prominent: bool) -> Findi
             findings.append(_examine(pictures, part, aligned))
             if findings[-1].status == "duplicate" or findings[-1].score > CERTAIN_CORRELATION:
                 break
-    if (
-        prominent
-        and findings
-        and not are_objects
-        and all(picture.is_graphic for picture in pictures)
-        and findings[-1].score < least
-    ):
-        findings.append(_examine(pictures, 0, np.eye(3)))  # lines of print alias in a thumbnail, and lead it astray
+    if not are_objects and all(finding.score < least for finding in findings) and _agree_unmoved(subjects):
+        pictures = pictures or [Picture.read(path, own.layout) for path, own in subjects]
+        findings.append(_examine(pictures, 0, np.eye(3)))
     if prominent and not are_objects and all(finding.score < ACCEPTED_CORRELATION for finding in findings):
         pictures = pictures or [Picture.read(path, own.layout) for path, own in subjects]
         if (transform := align_keypoints(*(grey_of(picture.pixels) for picture in pictures))) is not None:
@@ -82,6 +80,13 @@ def verify(subjects: list[Subject], leads: list[Lead], prominent: bool) -> Findi
             least = least if all(picture.is_graphic for picture in pictures) else SAME_SCENE_CORRELATION
     best = max(findings, key=lambda finding: (finding.status == "duplicate", finding.score), default=None)
     return best if best and best.score >= least else None
+
+
+def _agree_unmoved(subjects: list[Subject]) -> bool:
+    """Print and stark lettering lead retrieval and alignment astray, where two images may line up as they are."""
+    a, b = (subject.description for subject in subjects)
+    has_one_shape = math.isclose(a.layout.aspect, b.layout.aspect, rel_tol=0.05)
+    return has_one_shape and cosine(detail(a.pixels(), 1.5), detail(b.pixels(), 1.5)) >= UNMOVED_FIT
 
 
 def _views_to_try(leads: list[Lead], aspects: list[float]) -> Iterator[tuple[int, View]]:

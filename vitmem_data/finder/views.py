@@ -23,6 +23,10 @@ class View(NamedTuple):
     degrees: int = 0  # anticlockwise
 
     @property
+    def is_whole(self) -> bool:
+        return self.width == self.height == 1
+
+    @property
     def centre(self) -> tuple[float, float]:
         return self.left + self.width / 2, self.top + self.height / 2
 

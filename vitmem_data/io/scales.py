@@ -1,5 +1,6 @@
 """The scales that scores are on. A row's scale is one of the names here, a name of the user's, or empty."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -62,3 +63,8 @@ def are_comparable(predicted: Scored, measured: Scored) -> bool:
     if UNNAMED not in names or HIT_RATE in names:
         return len(names) == 1
     return min(measured.scores) <= sorted(predicted.scores)[len(predicted.scores) // 2] <= max(measured.scores)
+
+
+def axis_ends(scores: Sequence[float]) -> tuple[int, int]:
+    """For a plot: whole numbers around the scores, and at least 0 and 1."""
+    return math.floor(min([0, *scores])), math.ceil(max([1, *scores]))

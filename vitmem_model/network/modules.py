@@ -112,10 +112,9 @@ class Network(nn.Module):
 
 
 def pretrained(backbone: str, frozen: bool) -> Network:
-    """A network to train. A `frozen` one reads four layers from the backbone's later half, and sees the whole frame."""
-    crop = Preprocessing().crop
+    """A network to train. A `frozen` one reads four layers from the backbone's later half."""
     with downloading(backbone):
-        vit = _backbone(backbone, crop, pretrained=True, num_classes=0 if frozen else 1)
+        vit = _backbone(backbone, Preprocessing().crop, pretrained=True, num_classes=0 if frozen else 1)
     architecture = Architecture(backbone, (), tuple(vit.pretrained_cfg["mean"]), tuple(vit.pretrained_cfg["std"]))
     if frozen:
         if not hasattr(vit, "forward_intermediates"):
@@ -124,5 +123,5 @@ def pretrained(backbone: str, frozen: bool) -> Network:
             )
         depth = len(vit.feature_info)
         layers = tuple(sorted({max(depth * sixths // 6 - 1, 0) for sixths in (3, 4, 5, 6)}))
-        architecture = replace(architecture, layers=layers, resize=crop)
+        architecture = replace(architecture, layers=layers)
     return Network(architecture, vit)

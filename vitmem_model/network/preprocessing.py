@@ -41,5 +41,5 @@ class Preprocessing(NamedTuple):
 
 
 def transform(image: Photo) -> "Tensor":
-    """An image as the 3×224×224 input of the authors' model."""
+    """An image as the 3×224×224 input of the authors' model and of our presets."""
     return Preprocessing().transform(image)

@@ -45,7 +45,7 @@ def test_a_named_scale_outlasts_an_edit_and_a_build_says_that_scales_differ(tmp_
     assert vitmem.ingest("folder", draw(tmp_path / "others", range(20, 32)), ws, scores=path, scale="dprime").scale
     others.assign(mem=others.mem / 2).to_csv(path, index=False)
     built = vitmem.build(ws)
-    assert built.manifest.fillna({"mem_scale": ""}).groupby("set").mem_scale.unique().map(list).tolist() == [["dprime"], [""]]
+    assert built.manifest.mem_scale.fillna("").tolist() == ["dprime"] * 12 + [""] * 12
     assert any("different scales" in note for note in built.notes)
     with pytest.raises(VitmemError, match="different scales"):
         vitmem.train(ws / "splits/train.csv", tmp_path / "run", workspace=ws, preset="quick")
