@@ -9,7 +9,7 @@ from vitmem_data.corpus.fates import REPLACED, Removal, Rules, validating_source
 from vitmem_data.corpus.manifest import Corpus, ManifestRow, named_frame
 from vitmem_data.corpus.splits import Member
 from vitmem_data.io.errors import VitmemError, counted, some
-from vitmem_data.io.rows import Row
+from vitmem_data.io.rows import Row, scales_among
 from vitmem_data.verdicts.decisions import Decisions
 from vitmem_data.verdicts.survivors import without_excluded
 from vitmem_data.workspace import Workspace
@@ -89,6 +89,8 @@ def _notes(corpus: Corpus, decisions: Decisions) -> list[str]:
     successors = {removal.survivor for removal in corpus.removed if removal.kind == "excluded"}
     if staying := sorted(entry.file for entry in successors - {entry for entry, *_ in corpus.removed} if entry):
         notes.append(f"Kept {counted(len(staying), 'image')} in place of an excluded copy: {some(staying)}")
+    if len(scales := scales_among([listed.row for listed in corpus.rows])) > 1:
+        notes.append(f"The scores are on different scales, which train doesn't pool: {some(scales)}. See mem_scale")
     if waiting := len(decisions.having("review", "disputed")):
         notes.append(f"{counted(waiting, 'unreviewed or disputed pair')}: both images stay, on one side of every split")
     if chains := len(decisions.contradictions):
