@@ -30,6 +30,13 @@ def drop(page, files):
     page.evaluate(DROP, [[name, base64.b64encode(content).decode()] for name, content in files])
 
 
+def drag_in(page, path):
+    """From the desktop, as a script in the page can't make a folder."""
+    session, data = page.context.new_cdp_session(page), {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": kind, "x": 600, "y": 400, "data": data})
+
+
 def downloaded(page):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click(timeout=120_000)
@@ -59,6 +66,8 @@ def test_without_a_workspace_a_guest_gets_scores_maps_and_a_table(lab, run, exam
     expect(notice(page)).to_contain_text("None was added: the limit is 500 images")
     page.get_by_label("Choose a folder").set_input_files(folder)
     expect(notice(page)).to_have_text("Left out 1 other file")
+    drag_in(page, folder)
+    expect(notice(page)).to_have_text("Left out 1 other file · 3 images already here")
     drop(page, [(f"={NASTY}.jpg", b"no image")])
     table = downloaded(page)
     assert table.file.tolist() == ["mine/café.jpg", "mine/scan.tiff", "mine/trained.jpg", f"./={NASTY}.jpg"]
