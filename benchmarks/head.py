@@ -8,7 +8,7 @@ from timing import show
 
 from vitmem_data.io.rows import Row
 from vitmem_data.sources.library import Example
-from vitmem_model.network.architecture import pretrained
+from vitmem_model.network.modules import pretrained
 from vitmem_model.training.frozen import fit_head
 from vitmem_model.training.presets import PRESETS
 
@@ -20,8 +20,8 @@ rows = [
     Example(Row("", mem, "synthetic", group=str(number)), "") for number, mem in enumerate(torch.rand(count).tolist())
 ]
 for preset in ("quick", "best"):
-    width = pretrained(PRESETS[preset].backbone, frozen=True).head.in_features
-    features = torch.rand(count, width, dtype=torch.float16)
+    network = pretrained(PRESETS[preset].backbone, frozen=True)
+    features = torch.rand(count, network.head.in_features, dtype=torch.float16).numpy()
     start = time.perf_counter()
-    fit_head(rows, features, seed=0)
+    fit_head(rows, features, network.architecture, seed=0)
     show(preset, {"seconds": round(time.perf_counter() - start, 1)})

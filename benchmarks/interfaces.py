@@ -27,6 +27,8 @@ STEPS = {
     "train ../train.csv -w ws --preset quick --out run": "train('../train.csv', 'run', workspace='ws', preset='quick')",
     "evaluate run ../test.csv -w ws --out test.json": "evaluate('run', '../test.csv', workspace='ws', out='test.json')",
     "predict ../new --model run --out new.csv": "predict('../new', 'run', out='new.csv')",
+    "crossvalidate ../train.csv -w ws --out folds": "crossvalidate('../train.csv', 'folds', workspace='ws')",
+    "explain ../new/0.jpg --model run --out maps": "explain('../new/0.jpg', 'maps', 'run')",
     "reproduce pascal -w ws --scores ../test.csv --model run": (
         "reproduce('pascal', workspace='ws', scores='../test.csv', model='run')"
     ),

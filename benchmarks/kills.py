@@ -34,6 +34,19 @@ STEPS = {
         ["run/model.safetensors", "run/model.json"],
     ),
     "predict": ("predict ../images --model run --out scores.csv", ["scores.csv"]),
+    "crossvalidate": (
+        f"crossvalidate ws/splits/train.csv -w ws --backbone {TINY} --out folds",
+        ["folds/predictions.csv", "folds/results.json", "folds/predictions.pdf"],
+    ),
+    "explain": (
+        "explain ../images/coffee.jpg ../images/rocket.jpg --model run --out maps",
+        ["maps/maps.csv", "maps/rocket.map.png"],
+    ),
+    "select": (
+        "select scores.csv -w ws --high 10 --low 10 --tolerance 0.5 --alike 0.99 --out chosen",
+        ["chosen/selection.csv", "chosen/balance.csv", "chosen/contact_sheet.jpg"],
+    ),
+    "score": ("score ../trials.csv --old old=1 --said-old said=1 --out measured.csv", ["measured.csv"]),
 }
 
 
@@ -45,6 +58,12 @@ with tempfile.TemporaryDirectory() as scratch:
     rng, faults = Random(0), 0
     before, whole, broken = (Path(scratch, name) for name in ("before", "whole", "broken"))
     write_example(Path(scratch))
+    trials = (
+        f"{person},{image}.jpg,{rng.getrandbits(1)},{rng.getrandbits(1)}\n"
+        for person in range(200)
+        for image in range(200)
+    )
+    Path(scratch, "trials.csv").write_text("participant,image,old,said\n" + "".join(trials))
     before.mkdir()
     for name, (words, files) in STEPS.items():
         command = [*VITMEM, *words.split()]

@@ -12,10 +12,11 @@ from timing import PEERS, parser, peer_python, photos_in, show, timed
 
 from vitmem_data.io.rows import Row
 from vitmem_data.sources.library import Example
-from vitmem_model.network.architecture import Network
-from vitmem_model.network.checkpoints import AUTHORS
+from vitmem_model.network.architecture import AUTHORS
+from vitmem_model.network.modules import Network
 from vitmem_model.training import fine_tuning
 from vitmem_model.training.presets import settings_for
+from vitmem_model.training.recipe import Recipe
 from vitmem_model.training.runs import RunFolder
 
 options = parser(__doc__, peer=True).parse_args()
@@ -48,11 +49,11 @@ with tempfile.TemporaryDirectory() as scratch:
 
     with (
         patch.object(fine_tuning, "_schedule", clocked),
-        patch.object(fine_tuning, "pretrained", return_value=Network(AUTHORS)),
+        patch.object(Recipe, "network", return_value=Network(AUTHORS)),
     ):
         start = time.perf_counter()
         fine_tuning.fine_tune(
-            examples, parts, settings, RunFolder(run, {}, []), fine_tuning.accelerator_for(settings, None)
+            examples, parts, Recipe(settings), RunFolder(run, {}, []), fine_tuning.accelerator_for(settings, None)
         )
     ours = 32 * steps / (clock[steps + 2] - clock[2])
     show("ours, images per second", round(ours, 2))

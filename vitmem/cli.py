@@ -5,16 +5,36 @@ import gc
 import io
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
+from typer.core import TyperGroup
 
 from vitmem import corpus_commands, experiment_commands, model_commands, review_commands
 from vitmem_data.io.errors import VitmemError, explained
 
 INTERRUPTED = 130
 
+TOPICS = {
+    "Score images": ("predict", "explain"),
+    "Clean a folder, or build a corpus": (
+        *("ingest", "dedup", "review", "verdicts", "build", "export", "audit", "status", "remove"),
+    ),
+    "Run an experiment": ("select", "score"),
+    "Train and test a model": ("train", "evaluate", "crossvalidate", "reproduce", "semantics"),
+    "Try it out": ("demo",),
+}
+
+
+class CommandsByTopic(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for topic, names in TOPICS.items():
+            with formatter.section(topic):
+                formatter.write_dl([(f"{name:13}", self.commands[name].get_short_help_str(100)) for name in names])
+
+
 app = Typer(
+    cls=CommandsByTopic,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # names in messages stay text, and help appears twice as fast

@@ -14,7 +14,7 @@ from vitmem_data.compute.cache import open_cache
 from vitmem_data.compute.parallel import chunks, progress, run_ahead
 from vitmem_data.compute.precision import Precision
 from vitmem_data.io.csv_writer import write_csv
-from vitmem_data.io.errors import UnreadableImageError, mention
+from vitmem_data.io.errors import UnreadableImageError, VitmemError, mention
 from vitmem_data.io.files import StrPath, short_hash, stamp
 from vitmem_data.io.images import decode
 from vitmem_data.io.outputs import Outputs
@@ -25,6 +25,7 @@ from vitmem_model.prediction import GivenModel, ViTMem, as_model, image_files
 
 CELLS = 8  # along each side of the model's input
 WINDOW = 2  # cells along each side of the part that is hidden
+MOST_IMAGES = 10_000
 SHOWN = 640  # pixels
 FAINTEST = 0.01  # as a share of the scores' span: smaller effects are drawn paler, and not stretched to full colour
 
@@ -92,6 +93,8 @@ def explain(
 ) -> dict[str, Map]:
     """Draw a map for each image in the folder `out`, and list their values in maps.csv. It resumes."""
     files, folder = image_files(paths), Path(out)
+    if len(files) > MOST_IMAGES:
+        raise VitmemError(f"{len(files):,} images are more than the limit of {MOST_IMAGES:,} maps. Name fewer.")
     predictor, maps = as_model(model, device, precision), {}
     pictures = dict(zip(files, _picture_names(files), strict=True))
     journal = folder / ".maps.resume"

@@ -123,8 +123,8 @@ class ViTMem:
     ) -> Iterator[tuple[str, float | UnreadableImageError]]:
         """Each file below `paths`, with its score or the reason why it has none. With a `journal` file, it resumes."""
         files = image_files(paths)
-        found = self._details(files, journal, ray)
-        return zip(files, (own if isinstance(own, UnreadableImageError) else own[0] for own in found), strict=True)
+        found = zip(files, self._details(files, journal, ray), strict=True)
+        return ((file, own if isinstance(own, UnreadableImageError) else own[0]) for file, own in found)
 
     def details(
         self, files: Sequence[str], *, copies: bool = True, journal: StrPath | None = None, ray: str | None = None

@@ -2,12 +2,14 @@ import inspect
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import fields
 from pathlib import Path
 
 import pytest
+import typer
 from conftest import command, draw
 from typer.main import get_command
 
@@ -102,3 +104,8 @@ def test_each_commands_options_are_keywords_of_its_function():
             elsewhere = {"build": {"published", "folder"}}.get(name, {field.name for field in fields(Settings)})
             assert {option.name for option in parsed.params} <= keywords | elsewhere, name
             assert pickle.loads(pickle.dumps(getattr(vitmem, name))) is getattr(vitmem, name)
+
+
+def test_help_lists_every_command_under_a_topic():
+    listed = re.findall(r"^  ([a-z]+)  ", command("--help").stdout, re.MULTILINE)
+    assert sorted(listed) == sorted(typer.main.get_command(app).commands)

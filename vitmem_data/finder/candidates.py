@@ -30,7 +30,7 @@ def retrieved(queries: np.ndarray, found: Neighbours, images: int) -> Iterator[C
     crowding = np.clip((3000 / max(images, 1)) ** 0.2, 0.5, 1)  # among more images, a true neighbour stands out less
     needed = np.r_[np.multiply(MARGINS, crowding), [PROMINENT_MARGIN] * (margins.shape[1] - NEAREST)]
     rows, ranks = np.nonzero((found.images >= 0) & (margins > needed))
-    prominent = near & (margins > PROMINENT_MARGIN) & (found.similarities > 0.5)
+    prominent = near & (margins > PROMINENT_MARGIN) & (found.similarities > 0.45)
     columns = (
         queries[rows],
         *(array[rows, ranks] for array in (found.images, found.similarities, found.views, prominent)),

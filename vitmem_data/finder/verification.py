@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vitmem_data.finder import SHARED
 from vitmem_data.finder.alignment import (
     align_keypoints,
     align_thumbnails,
@@ -141,7 +142,7 @@ def _is_same_photo(a: Layout, b: Layout, pixels: Comparison, shares: tuple[float
         pixels.correlation >= ACCEPTED_CORRELATION
         and not (pixels.differs or pixels.recoloured)
         and pixels.detailed >= (0.25 if pixels.lettered else 0.03)  # on a slide, the lettering is the picture
-        and max(shares) >= 0.6
+        and max(shares) >= SHARED
         and not any(layout.is_inset or layout.is_animated for layout in (a, b))  # the rest hasn't been compared
     )
 

@@ -1,11 +1,9 @@
 """A row of a score table or split file. In files, a source is called `set` and a digest `sha256`."""
 
 import json
-import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import median
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -117,12 +115,22 @@ def read_score_table(
 def read_predictions(given: GivenTable, column: str | None = None, optional: Sequence[str] = ()) -> list[Row]:
     """As `read_scores`, but where a table has measured and predicted scores, it gives the predicted ones."""
     table = read_score_table(given, column, [*optional, "prediction", "prediction_scale"])
-    return scored_rows(table, column="mem" if column or "prediction" not in table.columns else "prediction")
+    column = "mem" if column or "prediction" not in table.columns else "prediction"
+    scores = table.numbers(column)
+    return _distinct_rows(table, scores, scales.predicted_scales(table, column, scores))
 
 
-def scored_rows(table: Table, scale: str | None = None, column: str = "mem", earlier_scale: str = "") -> list[Row]:
-    """Their scale is `scale`, or else what the table says, or else the `earlier_scale`, or else what it seems."""
-    rows = _with_scales(table, rows_of(table, table.numbers(column)), column, scale, earlier_scale)
+def scored_rows(table: Table, scale: str | None = None, earlier_scale: str = "") -> list[Row]:
+    scores = table.numbers("mem")
+    return _distinct_rows(table, scores, scales.measured_scales(table, scores, scale, earlier_scale))
+
+
+def _distinct_rows(table: Table, scores: list[float | None], on_scales: list[str]) -> list[Row]:
+    scale_of = dict(zip(table.row_numbers, on_scales, strict=True))
+    rows = [
+        row._replace(details=row.details._replace(scale=scale)) if (scale := scale_of[row.number]) else row
+        for row in rows_of(table, scores)
+    ]
     if not rows:
         raise VitmemError(f"{table.name} has a header but no rows. Check that it is the right table.")
     boxed = any(side in table.columns for side in BOX)
@@ -138,44 +146,15 @@ def scored_rows(table: Table, scale: str | None = None, column: str = "mem", ear
     return list(distinct.values())
 
 
-def _with_scales(table: Table, rows: list[Row], column: str, given: str | None, earlier: str) -> list[Row]:
-    header = table.headers[column]
-    stated = (
-        dict(zip(table.row_numbers, table.text(f"{column}_scale"), strict=True)) if spelling(header) == column else {}
-    )
-    parts = defaultdict(list)
-    for row in rows:
-        if row.mem is not None:
-            parts[given or stated.get(row.number) or scales.known_scale(header) or earlier, row.source].append(row)
-    scaled: dict[int, Row] = {}
-    for (named, _), part in parts.items():
-        scale = _checked_scale(table, column, part, scales.scale_named(named))
-        scaled |= {row.number: row._replace(details=row.details._replace(scale=scale)) for row in part if scale}
-    return [scaled.get(row.number, row) for row in rows]
-
-
-def _checked_scale(table: Table, column: str, rows: list[Row], named: str) -> str:
-    scores = [row.mem or 0 for row in rows]
-    if named == scales.HIT_RATE and median(scores) > 1:  # a column of hit rates may give them in percent
-        named = scales.PERCENT
-    scale = named or scales.apparent_scale(scores)
-    low, high = (0, 1) if scale is None else scales.BOUNDS.get(scale, (-math.inf, math.inf))
-    for row, score in zip(rows, scores, strict=True):
-        if not low <= score <= high and (named or scales.is_out_of_line(score)):
-            complaint = f"{score:g}, outside {low} to {high}. Correct it, or name the scale of the scores with --scale."
-            raise table.error(row.number, column, complaint)
-    return scale or scales.PRESUMED
-
-
 def scales_among(rows: Sequence[Row]) -> dict[str, list[Row]]:
     """The scored rows by their scale, in words. Two sources' unnamed scales may differ."""
     found = defaultdict(list)
     for row in rows:
         if row.mem is not None:
             scale = row.details.scale or scales.HIT_RATE
-            found[f"the unnamed scale of {row.source or 'its scores'}" if scale == scales.UNNAMED else scale].append(
-                row
-            )
+            if scale == scales.UNNAMED:
+                scale = f"the unnamed scale of {row.source or 'the table'}"
+            found[scale].append(row)
     return dict(found)
 
 

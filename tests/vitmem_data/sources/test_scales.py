@@ -38,6 +38,11 @@ def test_a_typing_error_is_no_scale(wrong, scale):
         read_scores(table([*RATES, wrong]), scale=scale)
 
 
+def test_predictions_may_stray_beyond_their_scale():
+    assert vitmem.evaluate(table([*RATES[:-1], 1.02]), table(RATES))["mse"] == pytest.approx(0.13**2 / 40)
+    assert vitmem.evaluate(table([100 * rate for rate in RATES]), table(RATES))["mse"] is None
+
+
 def test_a_named_scale_outlasts_an_edit_and_a_build_says_that_scales_differ(tmp_path, ws):
     rates, others = table(RATES[:12]), table(RATES[:12]).assign(file=[f"{number}.jpg" for number in range(20, 32)])
     others.to_csv(path := tmp_path / "others.csv", index=False)

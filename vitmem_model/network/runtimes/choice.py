@@ -1,8 +1,8 @@
 """Choosing the fastest runtime that proves, on the very weights at hand, to agree with torch in float32."""
 
 import platform
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from PIL import ImageOps
 from vitmem_data.compute.cache import open_cache
 from vitmem_data.compute.device import Precision, pick_device, pick_dtype
 from vitmem_data.compute.parallel import in_batches
+from vitmem_data.io.errors import mention
 from vitmem_data.io.images import decode
 from vitmem_model.network.head import Head
 from vitmem_model.network.modules import Network
@@ -24,6 +25,7 @@ from vitmem_model.network.store import make_room, store_folder
 
 PHOTOS = Path(__file__).parents[2] / "photos"
 PARTS = ((0, 0, 1, 1), (0, 0, 0.55, 0.55), (0.45, 0.45, 1, 1))  # of each photo
+CENTRE = ((0.15, 0.15, 0.85, 0.85),)
 # Root mean squares over the samples. Among hundreds of photos, the largest error is about four times that.
 SCORE_ERROR = 0.0025  # as a share of the scores' span
 RANKING_ERROR = 0.04  # in standard deviations of the scores, which keeps a rank correlation of 0.999
@@ -50,7 +52,7 @@ class Choice:
         if precision != "auto" and dtype != torch.float32:
             return self._torch(dtype)
         for runtime, is_exact in self._candidates(dtype, hurried=precision == "auto"):
-            features = self._features(runtime.name, lambda: runtime)  # noqa: B023
+            features = self._features(runtime.name, runtime)
             if agrees(features, self._exact, None, EXACT_ERROR) if is_exact else agrees(features, self._exact, head):
                 return runtime
         return self._torch(torch.float32)
@@ -58,34 +60,41 @@ class Choice:
     def _candidates(self, dtype: torch.dtype, hurried: bool) -> Iterator[tuple[Runtime, bool]]:
         """The fastest first, each with whether it is meant to be exact."""
         converts = self.device.type == "cpu" and is_convertible(self.network)
-        if converts and hurried:
-            yield self._onnx(INT8), False
+        if converts and hurried and (runtime := self._onnx(INT8)):
+            yield runtime, False
         if dtype != torch.float32:
             yield self._torch(dtype), False
-        if converts:
-            yield self._onnx(FLOAT32), True
+        if converts and (runtime := self._onnx(FLOAT32)):
+            yield runtime, True
 
     def _torch(self, dtype: torch.dtype) -> Runtime:
         return TorchRuntime(self.network, self.device, dtype)
 
-    def _onnx(self, name: str) -> Runtime:
+    def _onnx(self, name: str) -> Runtime | None:
         converted = Converted(self.body, name)
-        with FileLock(store_folder() / ".converting"):
-            if not converted.is_intact():
-                make_room()
-                convert(self.network, converted, self._samples(((0.15, 0.15, 0.85, 0.85),)))
-            return OnnxRuntime(converted)
+        try:
+            with FileLock(store_folder() / ".converting"):
+                if not converted.is_intact():
+                    make_room()
+                    convert(self.network, converted, self._samples(CENTRE))
+                return OnnxRuntime(converted)
+        except Exception as error:  # a full disk, or a variant of the transformer that the graph doesn't know
+            cause = str(error).strip().partition("\n")[0]
+            mention(f"Could not convert {self.network.architecture.backbone}, so it runs slower: {cause}")
+            return None
 
     @cached_property
     def _exact(self) -> np.ndarray:
-        return self._features("exact", partial(self._torch, torch.float32))
+        return self._features("exact", None)
 
-    def _features(self, runtime_name: str, runtime: Callable[[], Runtime]) -> np.ndarray:
+    def _features(self, runtime_name: str, runtime: Runtime | None) -> np.ndarray:
+        """Of the samples, by default from torch in float32."""
         name, path = f"{self.body} {runtime_name} {platform.node()}", store_folder() / "samples.sqlite"
         with open_cache(path) as cache:
             saved = cache.get(name)
         if saved is None:
-            saved = np.concatenate([*in_batches(runtime(), self._samples(PARTS), 3, "Checking the model")]).tobytes()
+            runtime = runtime or self._torch(torch.float32)
+            saved = np.concatenate([*in_batches(runtime, self._samples(PARTS), 3, "Checking the model")]).tobytes()
             with open_cache(path) as cache:
                 cache.put([(name, saved)])
         return np.frombuffer(saved, np.float32).reshape(-1, self.network.output.weight.shape[1])
