@@ -1,5 +1,6 @@
 """Printing an evaluation."""
 
+import textwrap
 from typing import Any
 
 from vitmem.advice import say_compared
@@ -30,7 +31,7 @@ def say_figures(result: Any) -> None:
         for value, part in parts.items():
             print(f"  {value}: {figures(part)}")
     if any(part["noise_ceiling"] is not None for part in (result, *result["by_source"].values())):
-        print(result["noise_ceiling_definition"])
+        print(textwrap.fill(result["noise_ceiling_definition"], 110))
     measured, predicted = (" and ".join(result["scales"][side]) for side in ("measured", "predicted"))
     if len(result["scales"]["measured"]) > 1:
         print(f"The scores are on {measured}, so they are not pooled. If they are one scale, name it with --scale.")

@@ -19,6 +19,10 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def worker_threads() -> int:
+    return min(cores(), 8)  # more only queue for the interpreter lock
+
+
 def progress(label: str | None, total: int, initial: int = 0) -> Any:
     """A bar that appears once the work has taken a second, and is sparing when it goes to a log."""
     interval = 0.1 if sys.stderr.isatty() else 5
@@ -31,7 +35,7 @@ def chunks(items: Items, size: int) -> list[Items]:
 
 def run_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None) -> Iterator[Result]:
     """Like `map`, in threads that stay only a few items ahead of the consumer, which bounds memory."""
-    threads = threads or min(cores(), 8)  # more only queue for the interpreter lock
+    threads = threads or worker_threads()
     pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

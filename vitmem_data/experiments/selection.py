@@ -32,6 +32,7 @@ from vitmem_data.io.files import StrPath
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.rows import one_scale, read_score_table, scored_rows
 from vitmem_data.sources.library import Library
+from vitmem_data.verdicts.decisions import Decisions
 
 TABLES = ("selection.csv", "balance.csv", "candidates.csv")
 CONTACT_SHEET = "contact_sheet.jpg"
@@ -87,6 +88,8 @@ def select(
         variables = variables_of(frame, wishes, read.headers, read.name)
         frame = with_numbers(frame, variables)
         frame["left_out"] = _reasons_to_leave_out(frame, variables, include_flagged)
+        if library.ws:
+            frame.loc[frame.sha256.isin([*Decisions.of(library.ws).excluded]), "left_out"] = "excluded"
         notes = left_out_notes(rows, frame)
 
         rng = np.random.default_rng(seed)

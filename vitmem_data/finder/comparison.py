@@ -1,6 +1,6 @@
 """Comparing the pixels of two aligned images."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -25,18 +25,45 @@ class Comparison(NamedTuple):
         return self.changed > ACCEPTED_CHANGE
 
 
-def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Comparison:
-    """Compare two RGB images at the finest resolution that both have, up to SIDE."""
-    width, height = shared_size(part, whole, transform).clip(16, SIDE).astype(int).tolist()
+def aligned(
+    part: np.ndarray, whole: np.ndarray, transform: np.ndarray, size: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Both images in the part's frame at `size`, and where they overlap."""
+    width, height = size.astype(int).tolist()
     whole = at_scale_of(whole, transform, (height, width))
     inside = warped(np.ones(whole.shape[:2], np.uint8), transform, (height, width), cv2.BORDER_CONSTANT)
     shared = cv2.erode(inside, np.ones((5, 5)), borderValue=(0,)) > 0
-    colours = resized(part, width, height), warped(whole, transform, (height, width))
-    greys = [cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) for colour in colours]
-    a, b = (detail(cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.9), 2) for grey in greys)
+    return resized(part, width, height), warped(whole, transform, (height, width)), shared
 
-    strength_a, strength_b, difference = (cv2.blur(values * values, (7, 7)) for values in (a, b, a - b))
-    differs = shared & (difference > 0.4 * (strength_a + strength_b) + 0.15)
+
+class Edges(NamedTuple):
+    """Of two aligned grey images."""
+
+    details: list[np.ndarray]
+    strengths: list[np.ndarray]
+    differing: np.ndarray
+
+    @classmethod
+    def of(cls, greys: list[np.ndarray]) -> Self:
+        a, b = (detail(cv2.GaussianBlur(grey.astype(np.float32), (5, 5), 0.9), 2) for grey in greys)
+        *strengths, difference = (cv2.blur(values * values, (7, 7)) for values in (a, b, a - b))
+        return cls([a, b], strengths, difference > 0.4 * (strengths[0] + strengths[1]) + 0.15)
+
+
+def hues(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which pixels are colourful in both, and which of those have changed their hue."""
+    a, b = (pixels - pixels.mean(-1, keepdims=True) for pixels in (a, b))
+    strength_a, strength_b = np.linalg.norm(a, axis=-1), np.linalg.norm(b, axis=-1)
+    colourful = np.minimum(strength_a, strength_b) > 20
+    return colourful, colourful & ((a * b).sum(-1) < 0.5 * strength_a * strength_b)
+
+
+def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Comparison:
+    """Compare two RGB images at the finest resolution that both have, up to SIDE."""
+    *colours, shared = aligned(part, whole, transform, shared_size(part, whole, transform).clip(16, SIDE))
+    greys = [cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) for colour in colours]
+    (a, b), (strength_a, strength_b), differing = Edges.of(greys)
+    differs = shared & differing
     lettering = _lettering(differs, *greys)
     compared = shared & ~lettering
     if compared.mean() < 0.1:
@@ -68,8 +95,5 @@ def _lettering(differs: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def _recoloured(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether colourful pixels have changed their hue. A red and a blue version of a stimulus are two stimuli."""
-    a, b = (pixels - pixels.mean(1, keepdims=True) for pixels in (a, b))
-    strength_a, strength_b = np.linalg.norm(a, axis=1), np.linalg.norm(b, axis=1)
-    colourful = np.minimum(strength_a, strength_b) > 20
-    other_hue = colourful & ((a * b).sum(1) < 0.5 * strength_a * strength_b)
+    colourful, other_hue = hues(a, b)
     return bool(other_hue.sum() > max(0.01 * len(a), 0.15 * colourful.sum()))

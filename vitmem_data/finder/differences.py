@@ -3,11 +3,10 @@
 import cv2
 import numpy as np
 
-from vitmem_data.finder.alignment import at_scale_of, detail, refine, shared_size, warped
-from vitmem_data.finder.comparison import SIDE
+from vitmem_data.finder.alignment import refine, shared_size
+from vitmem_data.finder.comparison import SIDE, Edges, aligned, hues
 from vitmem_data.finder.content import Picture, find_content, grey_of
-from vitmem_data.finder.scrutiny import FINEST, LEVELS
-from vitmem_data.finder.views import resized
+from vitmem_data.finder.scrutiny import FINEST, other_marks
 from vitmem_data.io.images import decode
 
 MOST = 12
@@ -23,49 +22,19 @@ def differences(path_a: str, path_b: str, transform: list[float]) -> list[Box]:
     to_a = np.array([transform[:3], transform[3:], [0, 0, 1]], float)
     _, to_a = refine(grey_of(part), grey_of(whole), to_a, side=SIDE, steps=6, slanted=not are_graphics)
     size = shared_size(part, whole, to_a)
-    own, seen, shared = _aligned(part, whole, to_a, size.clip(16, SIDE))
-    differing = shared & (_other_edges(own, seen) | _other_hues(own, seen))
+    own, seen, shared = aligned(part, whole, to_a, size.clip(16, SIDE))
+    differing = shared & (Edges.of([grey_of(own), grey_of(seen)]).differing | _other_hues(own, seen))
     if are_graphics:
-        own, seen, shared = _aligned(part, whole, to_a, (size * min(1, FINEST / size.max())).clip(16))
+        own, seen, shared = aligned(part, whole, to_a, (size * min(1, FINEST / size.max())).clip(16))
         coarse = cv2.resize(differing.view(np.uint8), shared.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        differing = shared & (_other_marks(own, seen) | (coarse > 0))
+        marks = other_marks(*(cv2.GaussianBlur(pixels, (0, 0), 0.8) for pixels in (own, seen))).any(2)
+        differing = shared & (marks | (coarse > 0))
     return _boxes(differing)
-
-
-def _aligned(
-    part: np.ndarray, whole: np.ndarray, transform: np.ndarray, size: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Both images in the part's frame, and where they overlap."""
-    width, height = size.astype(int).tolist()
-    whole = at_scale_of(whole, transform, (height, width))
-    inside = warped(np.ones(whole.shape[:2], np.uint8), transform, (height, width), cv2.BORDER_CONSTANT)
-    shared = cv2.erode(inside, np.ones((5, 5)), borderValue=(0,)) > 0
-    return resized(part, width, height), warped(whole, transform, (height, width)), shared
-
-
-def _other_edges(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    a, b = (detail(cv2.GaussianBlur(grey_of(own).astype(np.float32), (5, 5), 0.9), 2) for own in (first, second))
-    strength_a, strength_b, difference = (cv2.blur(values * values, (7, 7)) for values in (a, b, a - b))
-    return difference > 0.4 * (strength_a + strength_b) + 0.15
 
 
 def _other_hues(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """In patches: single pixels change their hue along every edge."""
-    a, b = (pixels - pixels.mean(2, keepdims=True) for pixels in (first, second))
-    strength_a, strength_b = np.linalg.norm(a, axis=2), np.linalg.norm(b, axis=2)
-    other_hue = (np.minimum(strength_a, strength_b) > 20) & ((a * b).sum(2) < 0.5 * strength_a * strength_b)
-    return cv2.morphologyEx(other_hue.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
-
-
-def _other_marks(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Where either has levels, in any channel, that the other has nowhere within a pixel."""
-    a, b = (cv2.GaussianBlur(pixels, (0, 0), 0.8) for pixels in (first, second))
-    near = np.ones((3, 3), np.uint8)
-    beyond = [
-        cv2.max(cv2.subtract(own, cv2.dilate(other, near)), cv2.subtract(cv2.erode(other, near), own))
-        for own, other in ((a, b), (b, a))
-    ]
-    return np.max(beyond, axis=(0, 3)) > LEVELS
+    return cv2.morphologyEx(hues(first, second)[1].view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
 
 
 def _boxes(differing: np.ndarray) -> list[Box]:

@@ -24,7 +24,7 @@ tags: [image-memorability]
 
 # ViTMem, {title}
 
-Predicts how memorable an image is, in the units of its training scores: {meaning}.
+Predicts how memorable an image is, in the units of its training data: {meaning}.
 
     from vitmem import ViTMem
     ViTMem("path/to/this/folder")("image.jpg")
@@ -114,7 +114,7 @@ def _methods(
         f"Memorability was predicted with the ViTMem toolkit, version {provenance['versions']['vitmem-toolkit']}, "
         f"which follows {PAPER.short.replace(', ', ' (')}).",
         f"The model started from {start}, and was trained on {images:,} images{data_cited}.",
-        f"The training scores were {as_text(meaning(architecture.scale))}.",
+        f"It predicts {as_text(meaning(architecture.scale))}.",
         f"Images were resized to {resize} × {resize} pixels"
         + (f", of which the central {crop} × {crop} were used." if crop < resize else "."),
     ]

@@ -12,7 +12,7 @@ from vitmem import VitmemError
 from vitmem.example import drawing
 from vitmem_data.corpus.image_statistics import DEFINITIONS
 from vitmem_data.io.files import digest_of
-from vitmem_data.verdicts.log import record
+from vitmem_data.verdicts.log import exclude, record
 from vitmem_data.workspace import Workspace
 
 UNMATCHED = {"ignore": list(DEFINITIONS), "alike": 1}
@@ -88,6 +88,9 @@ def test_copies_scenes_and_flagged_images_stay_out(tmp_path, ws):
     record(Workspace(ws), [(digest_of(folder / "5.jpg"), digest_of(folder / "6.jpg"), "same_scene")], "test")
     selected = vitmem.select(table, workspace=ws, include_flagged=True, **TWO, **UNMATCHED)
     assert selected.selection.file.tolist() == ["blank.png", "0.jpg", "4.jpg", "6.jpg"]
+    exclude(Workspace(ws), [digest_of(folder / "1.jpg")], "a face", "test")
+    selected = vitmem.select(table, workspace=ws, **TWO, **UNMATCHED)
+    assert selected.selection.file.tolist()[:2] == ["0.jpg", "2.jpg"] and "Left out 1: excluded" in selected.notes
 
 
 def test_only_one_of_several_zebras_is_chosen(data, ws):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vitmem_data.compute.parallel import cores
+from vitmem_data.compute.parallel import cores, worker_threads
 from vitmem_data.io.files import digest_of, stamp
 from vitmem_model.network.store import store_folder
 
@@ -34,15 +34,14 @@ class Converted:
 
 
 class OnnxRuntime:
-    batch = 4
+    batch = 2  # more no longer fit in the processor's cache
 
     def __init__(self, converted: Converted) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()  # for the Windows builds that ignore ORT_DISABLE_TELEMETRY
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = cores()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # its callers need the cores too
+        options.intra_op_num_threads = cores() - worker_threads() + 1  # each caller works on a core of its own
         self.name = converted.name
         self._session = onnxruntime.InferenceSession(converted.graph, options, providers=["CPUExecutionProvider"])
 
