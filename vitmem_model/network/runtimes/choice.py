@@ -14,6 +14,7 @@ from vitmem_data.compute.cache import open_cache
 from vitmem_data.compute.device import Precision, pick_device, pick_dtype
 from vitmem_data.compute.parallel import in_batches
 from vitmem_data.io.errors import mention
+from vitmem_data.io.files import short_hash
 from vitmem_data.io.images import decode
 from vitmem_model.network.head import Head
 from vitmem_model.network.modules import Network
@@ -26,8 +27,8 @@ from vitmem_model.network.store import make_room, store_folder
 PHOTOS = Path(__file__).parents[2] / "photos"
 PARTS = ((0, 0, 1, 1), (0, 0, 0.55, 0.55), (0.45, 0.45, 1, 1))  # of each photo
 CENTRE = ((0.15, 0.15, 0.85, 0.85),)
-# Root mean squares over the samples. Among hundreds of photos, the largest error is about four times that.
-SCORE_ERROR = 0.0025  # as a share of the scores' span
+# Root mean squares over the samples. Among hundreds of photos, the largest error is about three times that.
+SCORE_ERROR = 0.003  # as a share of the scores' span
 RANKING_ERROR = 0.04  # in standard deviations of the scores, which keeps a rank correlation of 0.999
 FEATURE_ERROR = 0.05  # in standard deviations of the features, for a head that is still to be fitted
 EXACT_ERROR = 0.001  # the same, for float32
@@ -89,7 +90,8 @@ class Choice:
 
     def _features(self, runtime_name: str, runtime: Runtime | None) -> np.ndarray:
         """Of the samples, by default from torch in float32."""
-        name, path = f"{self.body} {runtime_name} {platform.node()}", store_folder() / "samples.sqlite"
+        machine = short_hash(platform.node(), sorted(torch.cpu.get_capabilities().items()))
+        name, path = f"{self.body} {runtime_name} {machine}", store_folder() / "samples.sqlite"
         with open_cache(path) as cache:
             saved = cache.get(name)
         if saved is None:

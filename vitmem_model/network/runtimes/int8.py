@@ -22,7 +22,7 @@ from vitmem_model.network.runtimes.graph import Graph
 BLOCK = 32
 ROTATION = reduce(torch.kron, [torch.tensor([[1.0, 1], [1, -1]])] * 5) / BLOCK**0.5  # Hadamard's
 LEVELS = 127
-PAIR_LEVELS = 160  # AVX2 adds the products of two neighbouring weights in 16 bits, which this all but never overflows
+PAIR_LEVELS = 128  # AVX2 adds the products of two neighbouring weights in 16 bits, which a larger sum would overflow
 TOGETHER = 8  # columns that are rounded in one step
 ZERO = np.uint8(128)
 
@@ -30,7 +30,7 @@ ZERO = np.uint8(128)
 def rounded(weight: Tensor, deviations: Tensor) -> tuple[Tensor, Tensor]:
     """Whole numbers, and each row's step. From the last column back, each makes up for the errors so far."""
     pairs = (weight[:, ::2] + weight[:, 1::2]).abs().amax(1)
-    steps = torch.maximum(weight.abs().amax(1) / (LEVELS - 2), pairs / PAIR_LEVELS).clamp(min=1e-20)
+    steps = torch.maximum(weight.abs().amax(1) / (LEVELS - 2), pairs / (PAIR_LEVELS - 1)).clamp(min=1e-20)
     width = math.gcd(weight.shape[1], min(*weight.shape, 768))  # columns that help one another
     columns = (weight / steps[:, None]).T.reshape(-1, width, len(weight))
     inputs = nn.functional.normalize(deviations, dim=1).view(len(deviations), -1, width).transpose(0, 1)
@@ -59,8 +59,7 @@ def product(graph: Graph, deviations: str, weight: Tensor, samples: Tensor) -> s
     rows = graph("Reshape", graph("MatMul", blocks, ROTATION), [-1, weight.shape[1]])
     largest = graph("Max", graph("ReduceMax", rows, [1]), graph("Neg", graph("ReduceMin", rows, [1])), 1e-20)
     steps = graph("Div", largest, float(LEVELS))
-    zeros = graph("Expand", ZERO, graph("Shape", rows, end=1))
-    whole_rows = graph("QuantizeLinear", rows, graph("Reshape", steps, [-1]), zeros, axis=0)
+    whole_rows = graph("QuantizeLinear", graph("Div", rows, steps), 1.0, ZERO)
     products = graph("com.microsoft.MatMulIntegerToFloat", whole_rows, whole_weights, 1.0, weight_steps, ZERO)
     shape = graph("Concat", graph("Shape", deviations, end=2), [-1], axis=0)
     return graph("Reshape", graph("Mul", products, steps), shape)
