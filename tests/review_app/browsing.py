@@ -141,7 +141,11 @@ def press(page, key):
 def click(within, name):
     page = getattr(within, "page", within)
     ready(page)
-    within.get_by_role("button", name=name).click()
+    (button := within.get_by_role("button", name=name)).scroll_into_view_if_needed()
+    # Groups load their images as they come into view, and ignore a verdict until then.
+    lazy = "[...node.closest('.tile, figure')?.querySelectorAll('img[loading=lazy]') ?? []]"
+    button.evaluate(f"node => Promise.allSettled({lazy}.map(image => image.decode()))")
+    button.click()
     ready(page)
 
 

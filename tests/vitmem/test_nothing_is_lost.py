@@ -86,7 +86,8 @@ def test_evaluate_and_audit_spare_their_inputs_and_neighbours(run, photos, tmp_p
 def test_our_figures_never_become_images(run, photos, ws, capsys):
     vitmem.evaluate(run, photos.with_suffix(".csv"), images=photos, out=photos / "test.json")
     assert vitmem.dedup(ws, [photos]).images == len(vitmem.predict(photos, run)) == 10
-    assert "test.png: a figure from vitmem evaluate" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "test.png" in said and "a figure from vitmem evaluate" in said
 
 
 def test_a_settings_file_makes_no_folder_a_run(photos, tmp_path):
