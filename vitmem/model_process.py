@@ -23,7 +23,7 @@ from vitmem_data.io import scales
 from vitmem_data.io.errors import UnreadableImageError, VitmemError, explained
 from vitmem_data.io.images import decode
 from vitmem_model.details import details_of, what_is_unknown
-from vitmem_model.explanation import FAINTEST, SHOWN, Map, map_of
+from vitmem_model.explanation import SHOWN, Map, map_of
 from vitmem_model.network.features import cached_features
 from vitmem_model.network.weights import run_of
 from vitmem_model.prediction import ViTMem
@@ -50,8 +50,7 @@ class Scorer:
 
     def map(self, content: bytes) -> Iterator[DrawnMap]:
         found = map_of(self.model, image := _decoded(content))
-        low, high = self.model.runner.architecture.span
-        limit = max(np.abs(found.effects).max().item(), FAINTEST * (high - low))
+        limit = found.limit(self.model.runner.architecture.span)
         image.thumbnail((SHOWN, SHOWN))
         yield DrawnMap(_jpeg(_overlaid(image, found, limit)), limit)
 

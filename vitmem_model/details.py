@@ -9,6 +9,7 @@ import numpy as np
 from vitmem_data.io.errors import counted, mention, some
 from vitmem_data.io.rows import Row
 from vitmem_data.sources.digests import Digests
+from vitmem_model.network.head import scores_of
 from vitmem_model.network.runner import Runner
 from vitmem_model.network.weights import RELEASED_FILE, model_name, run_of
 from vitmem_model.training.reference import Reference
@@ -28,9 +29,10 @@ class Details(NamedTuple):
 def details_of(features: np.ndarray, runner: Runner, reference: Reference | None) -> Details:
     if not reference:
         return Details(runner.score(features))
-    logit = runner.head.logits(features[None]).item()
-    low, high = reference.interval(logit, runner.head.span) or (None, None)
-    return Details(runner.score(features), low, high, reference.percentile(logit), None, reference.is_unlike(features))
+    logits, span = runner.head.logits(features[None]), runner.head.span
+    low, high = reference.interval(logits.item(), span) or (None, None)
+    percentile, is_unlike = reference.percentile(logits.item()), reference.is_unlike(features)
+    return Details(scores_of(logits, span).item(), low, high, percentile, None, is_unlike)
 
 
 def trained_on(weights: Path, files: Sequence[str], copies: bool, device: str | None) -> dict[str, bool | None]:

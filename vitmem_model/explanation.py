@@ -37,6 +37,10 @@ class Map(NamedTuple):
     effects: np.ndarray
     margin: float  # the share of each side that the model doesn't see
 
+    def limit(self, span: tuple[float, ...]) -> float:
+        """The effect that is drawn in full colour."""
+        return max(np.abs(self.effects).max().item(), FAINTEST * (span[1] - span[0]))
+
 
 def hidden(levels: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """The image with the cells of each mask blurred beyond recognition. Soft edges add no contour of their own."""
@@ -68,7 +72,7 @@ def draw_map(outputs: Outputs, path: Path, photo: Image.Image, found: Map, span:
     """The photo, and beside it the map over its outlines."""
     photo.thumbnail((SHOWN, SHOWN))
     (width, height), gap = photo.size, photo.width * 0.03
-    limit = max(np.abs(found.effects).max(), FAINTEST * (span[1] - span[0]))
+    limit = found.limit(span)
     with figure(outputs, path, (7, 0.6 + float(np.clip(2.9 * height / width, 1.5, 6))), (".png",)) as axes:
         left, right = width + gap, 2 * width + gap
         axes.imshow(photo, extent=(0, width, height, 0))
