@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -21,6 +22,19 @@ def cores() -> int:
 
 def worker_threads() -> int:
     return min(cores(), 8)  # more only queue for the interpreter lock
+
+
+@contextmanager
+def opencv_on_one_thread() -> Iterator[None]:
+    """For work that we spread over threads, which OpenCV's own would only fight with."""
+    import cv2
+
+    earlier = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(earlier)
 
 
 def progress(label: str | None, total: int, initial: int = 0) -> Any:

@@ -1,22 +1,18 @@
 """What each image looks like, in a few numbers, and flags for those that would make poor stimuli."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from PIL import Image
-
 from vitmem_data.compute.batches import map_batches, resumable
 from vitmem_data.compute.cache import open_cache
+from vitmem_data.compute.parallel import opencv_on_one_thread
 from vitmem_data.io.errors import UnreadableImageError
 from vitmem_data.io.images import as_shown, opened, upright_size
 
-CACHE = "statistics-1.sqlite"  # raise its number with any change to what is measured
+CACHE = "statistics-2.sqlite"  # raise its number with any change to what is measured
 SIDE = 256  # longer sides are reduced to this, so that a larger copy of a photo gives the same figures
 BATCH = 32
-ROUNDING = 2  # what whole levels alone put into a second derivative
 
 BLANK_BELOW = 0.05
 DARK_BELOW = 0.25
@@ -74,7 +70,9 @@ def statistics_of(paths: Mapping[str, str], cache: Path) -> dict[str, Statistics
     """By digest, for `paths` that has a file for each. Only new images cost time, and unreadable ones are left out."""
 
     def compute(lacking: Sequence[str]) -> Iterator[Any]:
-        return map_batches(lambda: _measure_batch, lacking, BATCH, "Measuring images")
+        if lacking:  # or OpenCV would load for nothing
+            with opencv_on_one_thread():
+                yield from map_batches(lambda: _measure_batch, lacking, BATCH, "Measuring images")
 
     digests = list(paths)
     with open_cache(cache / CACHE) as saved:
@@ -100,69 +98,22 @@ def _measure_batch(paths: Sequence[str]) -> list[tuple[float, ...] | UnreadableI
 
 
 def measure(path: str) -> Statistics:
+    from vitmem_data.corpus import measuring  # OpenCV and SciPy load only where there is something to measure
+
     with opened(path) as image:
         width, height = upright_size(image)
-        picture = as_shown(image, at_least=SIDE)
-    picture = picture.resize((min(width, SIDE), min(height, SIDE)), Image.Resampling.BICUBIC)
-    grey_picture = picture.convert("L")
-    grey = np.asarray(grey_picture, np.float32) / 255
-    darkest, brightest = _levels(picture, [0.001, 0.999])
+        pixels = measuring.reduced(as_shown(image, at_least=SIDE), SIDE)
+    grey = measuring.grey_of(pixels)
+    mean, spread = measuring.mean_and_spread(grey)
+    ranges = (measuring.levels_below([0.001, 0.999], pixels, channel) for channel in range(3))
     return Statistics(
-        luminance=round(float(grey.mean()), 4),
-        contrast=round(float(grey.std()), 4),
-        colourfulness=round(_colourfulness(picture), 2),
-        spatial_frequency=round(_mean_frequency(grey), 2),
+        luminance=round(mean / 255, 4),
+        contrast=round(spread / 255, 4),
+        colourfulness=round(measuring.colourfulness(pixels), 2),
+        spatial_frequency=round(measuring.mean_frequency(grey), 2),
         width=width,
         height=height,
-        colour_range=float((brightest - darkest).max()),
-        highlights=_levels(grey_picture, [0.99]).item(),
-        sharpness=_sharpness(np.asarray(grey_picture, np.int16)),
+        colour_range=max(float(brightest - darkest) for darkest, brightest in ranges),
+        highlights=measuring.levels_below([0.99], grey).item(),
+        sharpness=round(measuring.sharpness(grey), 3),
     )
-
-
-def _levels(picture: Image.Image, shares: list[float]) -> np.ndarray:
-    """For each share and channel, the level below which that share of the pixels lies."""
-    below = np.reshape(picture.histogram(), (-1, 256)).cumsum(1) / (picture.width * picture.height)
-    return np.array([(below < share).sum(1) for share in shares]) / 255
-
-
-def _colourfulness(picture: Image.Image) -> float:
-    red, green, blue = (np.asarray(band, np.float32) for band in picture.split())
-    red_green, yellow_blue = red - green, (red + green) / 2 - blue
-    return float(np.hypot(red_green.std(), yellow_blue.std()) + 0.3 * np.hypot(red_green.mean(), yellow_blue.mean()))
-
-
-def _mean_frequency(grey: np.ndarray) -> float:
-    if grey.min() == grey.max():
-        return 0.0
-    window, frequencies, weights = _spectrum_layout(*grey.shape)
-    power = np.abs(np.fft.rfft2((grey - grey.mean()) * window)) ** 2 * weights
-    return float((power * frequencies).sum() / max(power.sum(), 1e-9))
-
-
-@lru_cache(8)
-def _spectrum_layout(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The window keeps the image's own edges out of its spectrum. Most columns stand for their mirror image too."""
-    window = np.outer(np.hanning(height), np.hanning(width))
-    across = np.fft.rfftfreq(width, 1 / width)
-    frequencies = np.hypot(np.fft.fftfreq(height, 1 / height)[:, None], across)
-    weights = (frequencies > 0) * np.where((across == 0) | (across == width / 2), 1, 2)
-    return window.astype(np.float32), frequencies.astype(np.float32), weights.astype(np.float32)
-
-
-def _sharpness(grey: np.ndarray) -> float:
-    """How abruptly the strongest edges set in: the second derivative over the first, whatever their contrast."""
-    if min(grey.shape) < 3:
-        return 1.0
-    ratios = []
-    for lines in (grey, grey.T):
-        slopes = np.diff(lines, axis=0)
-        ratios.append((_strongest(np.diff(slopes, axis=0)) - ROUNDING) / max(_strongest(slopes), ROUNDING))
-    return round(max(ratios), 3)
-
-
-def _strongest(changes: np.ndarray) -> float:
-    """The mean of the largest 0.2%."""
-    count = max(changes.size // 500, 1)
-    at_least = np.bincount(np.abs(changes).ravel())[:0:-1].cumsum()
-    return float(np.minimum(at_least, count).sum() / count)

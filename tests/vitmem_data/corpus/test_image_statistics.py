@@ -48,6 +48,20 @@ def test_a_grating_has_its_known_statistics_at_any_size(measured, side):
     assert (found.colourfulness, found.size) == (0, side**2 / 1e6)
 
 
+@pytest.mark.parametrize("size", [(400, 300), (257, 500), (200, 300), (3000, 280)])
+def test_the_statistics_equal_their_definitions_on_pillows_reduction(measured, example, size):
+    photo = Image.open(example / "images/coffee.jpg").resize(size)
+    small = photo.resize((min(size[0], 256), 256))
+    grey, (red, green, blue) = np.asarray(small.convert("L")) / 255, np.asarray(small, float).T
+    opponents = np.array([red - green, (red + green) / 2 - blue]).reshape(2, -1)
+    power = np.abs(np.fft.fft2((grey - grey.mean()) * np.outer(*map(np.hanning, grey.shape)))) ** 2
+    frequencies = np.hypot(*np.meshgrid(*(np.fft.fftfreq(side, 1 / side) for side in small.size)))
+    found = measured(photo)
+    assert (found.luminance, found.contrast) == pytest.approx((grey.mean(), grey.std()), abs=0.001)
+    assert found.colourfulness == pytest.approx(np.hypot(*opponents.std(1)) + 0.3 * np.hypot(*opponents.mean(1)), 0.002)
+    assert found.spatial_frequency == pytest.approx(np.average(frequencies, weights=power * (frequencies > 0)), 0.01)
+
+
 def test_colourfulness_is_hasler_and_suesstrunks(measured):
     assert measured(Image.new("RGB", (99, 99), "red")).colourfulness == round(0.3 * np.hypot(255, 127.5), 2)
 
