@@ -6,13 +6,14 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 from PIL import ExifTags
+from PIL.PngImagePlugin import PngImageFile
 
 from vitmem_data.compute.parallel import progress
 from vitmem_data.corpus.copies import copy_image, made_distinct, names_of_copies
 from vitmem_data.experiments.candidates import Candidate
 from vitmem_data.io.csv_writer import write_frame
 from vitmem_data.io.drafts import write_text
-from vitmem_data.io.images import decode, opened
+from vitmem_data.io.images import decode, is_cut_short, opened
 from vitmem_data.io.outputs import Outputs
 
 
@@ -49,10 +50,12 @@ def write_images(outputs: Outputs, out: Path, chosen: Sequence[Candidate]) -> li
 
 
 def _is_plain(location: str) -> bool:
+    """PsychoPy stops at a JPEG that lacks its last bytes, and a browser plays an animated PNG."""
     with opened(location) as image:
         is_upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
         is_common = image.format in ("JPEG", "MPO", "PNG") and image.mode in ("1", "L", "LA", "P", "RGB", "RGBA")
-        return is_upright and is_common
+        is_still = not (isinstance(image, PngImageFile) and image.is_animated)
+    return is_upright and is_common and is_still and not is_cut_short(location)
 
 
 def write_lists(outputs: Outputs, out: Path, selection: pd.DataFrame) -> None:

@@ -1,11 +1,10 @@
 """The one image decoder: any file becomes the upright, opaque, 8-bit picture that a viewer shows."""
 
 import io
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pillow_heif
@@ -27,7 +26,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `o
 
 
 @contextmanager
-def opened(path: StrPath) -> Iterator[Image.Image]:
+def opened(path: StrPath | IO[bytes]) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as image:
             if image.width * image.height > PIXEL_LIMIT:
@@ -48,7 +47,7 @@ def upright_size(image: Image.Image) -> tuple[int, int]:
     return (image.height, image.width) if sideways else image.size
 
 
-def decode(path: StrPath, mode: str = "RGB", at_least: int | None = None) -> Image.Image:
+def decode(path: StrPath | IO[bytes], mode: str = "RGB", at_least: int | None = None) -> Image.Image:
     """Read an image, or an animation's first frame. With `at_least`, its sides may shrink towards that for speed."""
     with opened(path) as image:
         return as_shown(image, mode, at_least)
@@ -60,7 +59,7 @@ def as_shown(image: Image.Image, mode: str = "RGB", at_least: int | None = None)
     try:
         image.load()
     except OSError:
-        if not isinstance(image, JpegImageFile) or not image.filename or not (mended := _completed(image.filename)):
+        if not isinstance(image, JpegImageFile) or not image.fp or not (mended := _completed(image.fp)):
             raise
         image = mended
     if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
@@ -86,9 +85,10 @@ def is_cut_short(path: StrPath) -> bool:
     return False
 
 
-def _completed(path: str | bytes) -> Image.Image | None:
+def _completed(file: IO[bytes]) -> Image.Image | None:
     """A JPEG that lacks only its last bytes. Given its end marker, the decoder paints what is missing mid-grey."""
-    content = Path(os.fsdecode(path)).read_bytes()
+    file.seek(0)
+    content = file.read()
     image = Image.open(io.BytesIO(content + END_OF_JPEG))
     image.load()
     if not _reaches_last_scan(content):

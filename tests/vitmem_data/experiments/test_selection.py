@@ -118,6 +118,17 @@ def test_predictions_get_their_categories_from_the_workspace(pool, ws):
     assert "Matched exactly on category" in vitmem.select(predicted, workspace=ws, **TWO, **UNMATCHED).notes
 
 
+def test_a_cut_or_animated_stimulus_becomes_a_whole_still_one(tmp_path):
+    folder, out = draw(tmp_path / "photos", range(3)), tmp_path / "stimuli"
+    (folder / "0.jpg").write_bytes((folder / "0.jpg").read_bytes()[:-24])
+    drawing(3).save(folder / "3.png", save_all=True, append_images=[drawing(4)])
+    table = ranked("0.jpg", "1.jpg", "2.jpg", "3.png")
+    stimuli = vitmem.select(table, out, images=folder, **TWO, **UNMATCHED).selection.stimulus
+    assert stimuli.tolist() == [f"images/{name}" for name in ("0.png", "1.jpg", "2.jpg", "3.png")]
+    assert np.asarray(Image.open(out / "images/0.png")).shape == (240, 320, 3)
+    assert Image.open(out / "images/3.png").n_frames == 1
+
+
 def test_stimuli_are_shown_as_we_saw_them_under_names_that_load(tmp_path):
     (folder := tmp_path / "photos").mkdir()
     (turned := Image.Exif())[ExifTags.Base.Orientation] = 6

@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -90,9 +91,11 @@ def test_a_jpeg_that_lacks_only_its_last_bytes_decodes(tmp_path, progressive):
     for missing in (2, 24):
         (tmp_path / "cut.jpg").write_bytes(content[:-missing])
         assert np.abs(decode(tmp_path / "cut.jpg") - whole).mean() < 1
+        assert decode(io.BytesIO(content[:-missing])).tobytes() == decode(tmp_path / "cut.jpg").tobytes()
     (tmp_path / "cut.jpg").write_bytes(content[: len(content) // 2])
-    with pytest.raises(UnreadableImageError, match="damaged"):
-        decode(tmp_path / "cut.jpg")
+    for half in (tmp_path / "cut.jpg", io.BytesIO(content[: len(content) // 2])):
+        with pytest.raises(UnreadableImageError, match="damaged"):
+            decode(half)
 
 
 @pytest.mark.parametrize(("white", "outlier"), [(1, 1.02), (1, 40), (1, np.inf), (255, 260), (65535, 66000)])
