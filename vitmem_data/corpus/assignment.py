@@ -60,9 +60,7 @@ class SplitAssignment:
         tolerance = max(2, wanted / 5)
         if abs(tested - wanted) <= tolerance:
             return None
-        missed = f"The test part has {tested / len(members):.0%} of the rows, not {self.recipe.test_share:.1%}".replace(
-            ".0%", "%"
-        )
+        missed = f"The test part has {tested / len(members):.0%} of the rows, not {100 * self.recipe.test_share:g}%"
         used = self.ws.sides.splits()
         seed = next(seed for seed in count() if _hold_out_name(self.recipe._replace(seed=seed)) not in used)
         afresh = assign_sides(members, self.shares, _hold_out_name(self.recipe._replace(seed=seed)))

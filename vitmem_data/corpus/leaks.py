@@ -70,6 +70,7 @@ def find_leaks(
     add("same name", _same_names(train, test))
     add("same name", _sharing(*([sun_name(image.row.file) for image in side] for side in (train, test))))
     add("same group", _same_groups(train, test, decisions))
+    add("same group", _sharing(*([image.row.details.group for image in side] for side in (train, test))))
     return Leaks(dict(sorted(leaks.items())), {"train": _bases(train), "test": _bases(test)})
 
 

@@ -4,10 +4,12 @@ from collections import Counter
 
 import pandas as pd
 
+from vitmem_data.compute.groups import Groups
 from vitmem_data.corpus.assignment import SplitAssignment, further_split_names
 from vitmem_data.corpus.fates import REPLACED, Removal, Rules, validating_sources
 from vitmem_data.corpus.manifest import Corpus, ManifestRow, named_frame
 from vitmem_data.corpus.splits import Member
+from vitmem_data.io import scales
 from vitmem_data.io.errors import VitmemError, counted, some
 from vitmem_data.io.rows import Row, scales_among
 from vitmem_data.verdicts.decisions import Decisions
@@ -35,7 +37,7 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
     copies = rules.copies(entries, decisions)
     removed = rules.removals(entries, copies, decisions)
     kept = _kept(ws, entries, removed, rules)
-    groups = {entry.digest: decisions.group(entry.digest) for entry in entries if entry.digest}
+    groups = _groups(entries, decisions)
     members = [Member(entry.source, entry.mem or 0, groups[str(entry.digest)]) for entry in kept]
     assignment = SplitAssignment(ws, recipe, groups)
     sides = assignment.hold_out(members)
@@ -47,16 +49,28 @@ def own_corpus(ws: Workspace, recipe: Recipe) -> Corpus:
         corpus.further_splits[name] = dict(zip(training, split, strict=True))
     used = {member.group for member in members}
     for source in rules.validating:
-        scored = (entry for entry in entries if entry.source == source and entry.mem is not None)
-        corpus.tables[_validation_file(source)] = named_frame(
+        scored = (entry for entry in entries if entry.source == source and entry.readable and entry.mem is not None)
+        apart = [
             entry
             for entry in scored
-            if entry.digest and entry.digest not in decisions.excluded and groups[entry.digest] not in used
-        )
+            if entry.digest not in decisions.excluded and groups[str(entry.digest)] not in used
+        ]
+        on_scales = {scales.COLUMN: [entry.details.scale for entry in apart]}
+        corpus.tables[_validation_file(source)] = named_frame(apart).assign(**on_scales)
     if decisions.contradictions:
         corpus.tables[CONTRADICTIONS] = _contradictions(entries, decisions)
     corpus.notes += [*_notes(corpus, decisions), *filter(None, [assignment.missed_share(members, sides)])]
     return corpus
+
+
+def _groups(entries: list[Entry], decisions: Decisions) -> dict[str, str]:
+    """By digest, the group that no split divides: of related images, joined by the groups in the user's tables."""
+    related = {entry.digest: decisions.group(entry.digest) for entry in entries if entry.digest}
+    # A digest's start sorts before a user's label, so it remains the joined group's name.
+    joined = Groups(
+        (related[entry.digest], label) for entry in entries if entry.digest and (label := entry.details.group)
+    )
+    return {digest: joined[group] for digest, group in related.items()}
 
 
 def _kept(ws: Workspace, entries: list[Entry], removed: list[Removal], rules: Rules) -> list[Entry]:
@@ -89,8 +103,8 @@ def _notes(corpus: Corpus, decisions: Decisions) -> list[str]:
     successors = {removal.survivor for removal in corpus.removed if removal.kind == "excluded"}
     if staying := sorted(entry.file for entry in successors - {entry for entry, *_ in corpus.removed} if entry):
         notes.append(f"Kept {counted(len(staying), 'image')} in place of an excluded copy: {some(staying)}")
-    if len(scales := scales_among([listed.row for listed in corpus.rows])) > 1:
-        notes.append(f"The scores are on different scales, which train doesn't pool: {some(scales)}. See mem_scale")
+    if len(found := scales_among([listed.row for listed in corpus.rows])) > 1:
+        notes.append(f"The scores are on different scales, which train doesn't pool: {some(found)}. See mem_scale")
     if waiting := len(decisions.having("review", "disputed")):
         notes.append(f"{counted(waiting, 'unreviewed or disputed pair')}: both images stay, on one side of every split")
     if chains := len(decisions.contradictions):

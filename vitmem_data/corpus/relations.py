@@ -59,6 +59,6 @@ def group_names(images: Sequence[SplitImage], decisions: Decisions) -> list[str]
     names = [decisions.group(image.row.digest) for image in images]
     groups = Groups()
     for image, name in zip(images, names, strict=True):
-        for other in filter(None, (image.row.group, sun_name(image.row.file))):
+        for other in filter(None, (image.row.group, image.row.details.group, sun_name(image.row.file))):
             groups.join(name, other)
     return [groups[name] for name in names]

@@ -11,10 +11,11 @@ import pandas as pd
 from vitmem_data.corpus.image_statistics import DEFINITIONS
 from vitmem_data.io.errors import VitmemError, some
 from vitmem_data.io.headers import spelling
+from vitmem_data.io.rows import USERS_GROUP
 from vitmem_data.io.tables import NO_VALUE, as_number
 from vitmem_data.sources.names import folded
 
-NO_VARIABLES = ("file", "mem", "sha256", "flags")
+NO_VARIABLES = ("file", "mem", "sha256", "flags", USERS_GROUP)
 CATEGORIES = ("category", "set", "folder")  # even where they are numbered
 MATCHED = (*DEFINITIONS, "category", "set")
 OTHER_NAMES = {"colorfulness": "colourfulness"}

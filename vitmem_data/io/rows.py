@@ -16,7 +16,8 @@ from vitmem_data.io.headers import SPELLINGS, spelling
 from vitmem_data.io.tables import NO_VALUE, Table, as_number, read_table
 
 COUNTS = ("hits", "responses", "false_alarms", "new_trials")
-OPTIONAL = ("set", "path", "sha256", "duplicate_group", "category", *COUNTS, scales.COLUMN)
+USERS_GROUP = "duplicate_group"
+OPTIONAL = ("set", "path", "sha256", USERS_GROUP, "category", *COUNTS, scales.COLUMN)
 MEMCAT_COUNTS = {"hits": "H", "false_alarms": "FA"}  # beside n_resp
 BOX = ("left", "top", "right", "bottom")
 SCORE_LIKE = {*" ".join(SPELLINGS["mem"]).split(), "cr", "corrected", "correctedrecognition", "dprime"}
@@ -43,6 +44,12 @@ class Details(NamedTuple):
     def folder(self) -> str:
         """The name of the folder in which such an image is usually filed."""
         return self.extras.get("subcategory") or self.category or ""
+
+    @property
+    def group(self) -> str:
+        """Of the images that the user has said belong together."""
+        label = self.columns.get(USERS_GROUP, "")
+        return "" if label.lower() in NO_VALUE else f"user's {label}"
 
     def with_more(self, other: "Details") -> "Details":
         """Where it lacks something that the other has. A scale that only seemed so gives way too."""
@@ -176,14 +183,15 @@ def _shown(mem: float | None) -> str:
 def rows_of(table: Table, scores: Sequence[float | None] | None = None) -> list[Row]:
     """Of a table that was read with the OPTIONAL columns. A line with only a remark in it is no row."""
     built = _is_built(table)
+    details = _details(table, built)
     fields = (
         [_forward_slashes(file) for file in table.text("file")],
         scores or [None] * len(table.row_numbers),
         table.text("set"),
         [_forward_slashes(path) for path in table.text("path")],
         _digests(table),
-        table.others["group"] if built else [label and f"user's {label}" for label in table.text("duplicate_group")],
-        _details(table, built),
+        table.others["group"] if built else [known.group for known in details],
+        details,
         table.row_numbers,
     )
     rows = list(map(Row._make, zip(*fields, strict=True)))
@@ -215,7 +223,7 @@ def _details(table: Table, built: bool) -> list[Details]:
     own |= {
         name: cells
         for name, cells in table.columns.items()
-        if name not in ("file", "mem", "prediction", "prediction_scale", *OPTIONAL)
+        if name == USERS_GROUP or name not in ("file", "mem", "prediction", "prediction_scale", *OPTIONAL)
     }
     counts = {name: _counts(table.text(name)) for name in COUNTS if name in table.columns}
     own |= {table.headers[name]: table.columns[name] for name, values in counts.items() if values is None}

@@ -104,6 +104,21 @@ def test_a_declared_duplicate_group_is_never_divided(tmp_path):
     assert vitmem.audit(table[:11], table[11:], images=tmp_path / "photos").leaks.leak.tolist() == ["same group"]
 
 
+def test_a_build_keeps_declared_groups_together_and_na_is_no_group(tmp_path, ws):
+    table = pd.read_csv(numbered(tmp_path / "photos", range(20))).assign(duplicate_group=[*"abcd" * 4, *["NA"] * 4])
+    vitmem.ingest("folder", tmp_path / "photos", ws, scores=table)
+    manifest = vitmem.build(ws, test_share=0.5).manifest
+    assert manifest.group.nunique() == 8 and manifest.group.str.fullmatch("[0-9a-f]{16}").all()
+    assert manifest.groupby("duplicate_group").split.nunique()[[*"abcd"]].tolist() == [1] * 4
+    assert vitmem.audit(table[:18], table[18:]).leaks.empty
+
+
+def test_a_group_that_is_added_to_built_splits_counts(example):
+    train, test = (pd.read_csv(example / f"ws/splits/{side}.csv") for side in ("train", "test"))
+    train.loc[0, "duplicate_group"] = test.loc[0, "duplicate_group"] = "one person"
+    assert vitmem.audit(train, test).leaks[["test_file", "leak"]].to_numpy().tolist() == [[test.file[0], "same group"]]
+
+
 def test_a_missed_test_share_is_explained_with_its_mend(tmp_path, ws):
     vitmem.ingest("folder", tmp_path / "photos", ws, scores=numbered(tmp_path / "photos", range(50)))
     digests = vitmem.build(ws).manifest.sort_values("split").sha256.tolist()

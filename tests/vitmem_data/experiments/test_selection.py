@@ -118,6 +118,13 @@ def test_predictions_get_their_categories_from_the_workspace(pool, ws):
     assert "Matched exactly on category" in vitmem.select(predicted, workspace=ws, **TWO, **UNMATCHED).notes
 
 
+def test_predictions_get_their_declared_groups_from_the_workspace(tmp_path, ws):
+    table = ranked(*(f"{seed}.jpg" for seed in range(6)))
+    vitmem.ingest("folder", draw(tmp_path / "photos", range(6)), ws, scores=table.assign(duplicate_group=[*"aabcdd"]))
+    chosen = vitmem.select(table.assign(mem=table.mem / 2), workspace=ws, **TWO, **UNMATCHED).selection
+    assert chosen.file.tolist() == ["0.jpg", "2.jpg", "3.jpg", "5.jpg"]
+
+
 def test_a_cut_or_animated_stimulus_becomes_a_whole_still_one(tmp_path):
     folder, out = draw(tmp_path / "photos", range(3)), tmp_path / "stimuli"
     (folder / "0.jpg").write_bytes((folder / "0.jpg").read_bytes()[:-24])

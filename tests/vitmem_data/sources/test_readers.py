@@ -114,13 +114,15 @@ def test_things_is_kept_apart_for_validation(tmp_path, ws):
     home = draw(tmp_path / "things/object_images/cat", [0, 50])
     for seed, name in ((0, "cat_01b.jpg"), (50, "cat_02s.jpg")):
         (home / f"{seed}.jpg").rename(home / name)
+    (home / "cat_03s.jpg").write_text("no image")
     (tmp_path / "things/THINGS_Memorability_Scores.csv").write_text(
-        "image_nr,image_name,file_path,cr\n1,cat_01b.jpg,x,0.8\n2,cat_02s.jpg,x,0.7\n"
+        "image_nr,image_name,file_path,cr\n1,cat_01b.jpg,x,0.8\n2,cat_02s.jpg,x,0.7\n3,cat_03s.jpg,x,0.6\n"
     )
     vitmem.ingest("things", tmp_path / "things", ws)
     scored(draw(tmp_path / "own", range(3)), ws)
     assert set(vitmem.build(ws).manifest.set) == {"own"}
-    assert pd.read_csv(ws / "splits/validation_things.csv").file.tolist() == ["cat_02s.jpg"]
+    validation = pd.read_csv(ws / "splits/validation_things.csv")
+    assert validation.to_numpy().tolist() == [["cat_02s.jpg", 0.7, "things", "corrected"]]
 
 
 def test_ingesting_again_or_after_a_move_changes_nothing(tmp_path, ws):
