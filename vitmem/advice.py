@@ -24,6 +24,7 @@ def say_step(workspace: Path, step: str) -> None:
     arguments: dict[str, list[object]] = {
         "ingest": ["KIND", "PATH"],
         "build": ["--published"] * is_published,
+        "export": ["--format", "folder", "--out", "clean"],
         "train": [workspace / "splits" / "train.csv", "--preset", "quick", "--out", "run", *skipping],
     }
     say_next(step, *arguments.get(step, []), "-w", workspace)

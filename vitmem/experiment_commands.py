@@ -19,24 +19,6 @@ app = Typer()
 
 
 @app.command()
-def export(
-    workspace: options.Workspace,
-    out: Annotated[Path, Option(help="The folder to write.")],
-    format: Annotated[
-        Literal["parquet", "folder"], Option(help="The splits for Hugging Face datasets, or plain files and one table.")
-    ] = "parquet",
-) -> None:
-    """Write the kept images as a clean folder, or for Hugging Face datasets."""
-    lacking = vitmem.export(workspace, out, format=format)
-    if format == "folder":
-        print(f"The kept images are in {out / 'images'}, and {out / 'images.csv'} lists them")
-    else:
-        print(f"Load it with datasets.load_dataset({str(out)!r})")
-    if lacking:
-        print(f"No image for {counted(lacking, 'row')}")
-
-
-@app.command()
 def select(
     table: Annotated[Path, Argument(help="Measured or predicted scores, with the columns file and mem.")],
     high: Annotated[int, Option(help="How many memorable images.")],

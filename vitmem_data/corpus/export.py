@@ -13,7 +13,7 @@ from vitmem_data.corpus.copies import check_outside_sources, copy_image, made_di
 from vitmem_data.corpus.image_statistics import COLUMNS, statistics_of
 from vitmem_data.corpus.status import is_built
 from vitmem_data.io.csv_writer import write_frame
-from vitmem_data.io.errors import VitmemError, counted, some
+from vitmem_data.io.errors import VitmemError, command_line, counted, some
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.rows import Row
@@ -35,8 +35,13 @@ def export(workspace: StrPath, out: StrPath, *, format: Literal["parquet", "fold
     if format not in ("parquet", "folder"):
         raise VitmemError(f"There is no format {format}. Use parquet or folder.")
     ws = open_workspace(workspace)
+    mend = (
+        f"Run {command_line('vitmem', 'build', *['--published'] * ws.builds.was_published(), '-w', ws.folder)} first."
+    )
     if not (built := ws.folder / "manifest.parquet").exists():
-        raise VitmemError(f"{built} doesn't exist yet. Run vitmem build -w {workspace} first.")
+        raise VitmemError(f"{built} doesn't exist yet. {mend}")
+    if not is_built(ws):
+        raise VitmemError(f"The images, scores or verdicts of {ws.folder} have changed since its last build. {mend}")
     write = _write_folder if format == "folder" else _write_parquet
     return write(ws, pd.read_parquet(built), Path(out))
 
@@ -60,11 +65,6 @@ def _write_parquet(ws: Workspace, manifest: pd.DataFrame, out: Path) -> int:
 
 def _write_folder(ws: Workspace, manifest: pd.DataFrame, out: Path) -> int:
     check_outside_sources(out, ws)
-    if not is_built(ws):
-        raise VitmemError(
-            f"The images, scores or verdicts of {ws.folder} have changed since its last build. "
-            f"Run vitmem build -w {ws.folder} first."
-        )
     files = _files(ws, manifest)
     images, rows = [file for file in files if file], manifest[[bool(file) for file in files]]
     names = made_distinct(names_of_copies(images))

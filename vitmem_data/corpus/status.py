@@ -19,6 +19,7 @@ class Status:
     to_review: int
     to_settle: int  # disputes and contradictions
     built: bool
+    has_scores: bool
     changed: int = 0  # image files that were added, removed, renamed or replaced since the last dedup or build
 
     @property
@@ -27,7 +28,11 @@ class Status:
             return "ingest"
         if not self.searched:
             return "dedup"
-        return "review" if self.to_review or self.to_settle else "train" if self.built else "build"
+        if self.to_review or self.to_settle:
+            return "review"
+        if not self.built:
+            return "build"
+        return "train" if self.has_scores else "export"
 
 
 def is_built(ws: Workspace) -> bool:
@@ -51,13 +56,15 @@ def status(workspace: StrPath) -> Status:
     ws = open_workspace(workspace)
     decisions, searched, built = Decisions.of(ws), ws.pairs.covers_all_images(), is_built(ws)
     changed = changed_files(ws) if searched or built else 0
+    sources = ws.sources.counts()
     return Status(
-        sources=ws.sources.counts(),
+        sources=sources,
         searched=searched and not changed,
         duplicates=len(decisions.having("duplicate")),
         reviewed=len(decisions.verdicts),
         to_review=len(decisions.open),
         to_settle=len(decisions.having("disputed")) + len(decisions.contradictions),
         built=built and not changed,
+        has_scores=any(source.scores for source in sources) or ws.builds.was_published(),
         changed=changed,
     )

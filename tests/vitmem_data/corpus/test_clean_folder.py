@@ -10,6 +10,8 @@ import vitmem
 from vitmem import VitmemError
 from vitmem_data.corpus.copies import made_distinct
 from vitmem_data.io.files import digest_of, stamp
+from vitmem_data.verdicts.log import record
+from vitmem_data.workspace import Workspace
 
 
 def files_in(folder):
@@ -47,6 +49,20 @@ def test_exporting_again_follows_the_corpus_and_spares_other_files(tmp_path, ws)
     shutil.copy(out / "images/9.jpg", out / "images/a/0.jpg")
     with pytest.raises(VitmemError, match="edited since"):
         vitmem.export(ws, out, format="folder")
+
+
+@pytest.mark.parametrize("format", ["parquet", "folder"])
+def test_no_export_goes_by_a_build_from_before_a_verdict(example, tmp_path, ws, format):
+    manifest = pd.read_csv(shutil.copytree(example / "ws", ws) / "manifest.csv")
+    record(Workspace(ws), [(*manifest.groupby("split").sha256.first(), "duplicate")], "test")
+    with pytest.raises(VitmemError, match="changed since its last build"):
+        vitmem.export(ws, tmp_path / "corpus", format=format)
+
+
+def test_a_folder_without_scores_leads_to_export(tmp_path, ws):
+    vitmem.dedup(ws, draw(tmp_path / "photos", range(2)))
+    for step in ("build", "status"):
+        assert "Next: vitmem export --format folder --out clean" in command(step, "-w", ws).stdout
 
 
 def test_copies_never_land_in_a_source(tmp_path, ws):
