@@ -5,6 +5,8 @@ from typing import TypedDict
 
 import numpy as np
 
+from vitmem_data.compute.ranks import centred_ranks
+
 RESAMPLES = 1000
 FEWEST = 3
 
@@ -19,18 +21,12 @@ class Summary(TypedDict):
     mse_interval: list[float | None] | None
 
 
-def _ranks(levels: np.ndarray) -> np.ndarray:
-    """Tied ranks, from each value's place among the distinct values. Counting spares the bootstrap a sort a time."""
-    counts = np.bincount(levels)
-    return (counts.cumsum() - (counts + len(levels)) / 2)[levels]
-
-
 def _resampled(scores: np.ndarray, guesses: np.ndarray, samples: Iterator[np.ndarray]) -> np.ndarray:
     """Spearman and MSE for each sample of rows. The correlation of a constant is NaN."""
     levels = [np.unique(values, return_inverse=True)[1] for values in (scores, guesses)]
     errors, results = np.square(scores.astype(float) - guesses), []
     for rows in samples:
-        a, b = (_ranks(level[rows]) for level in levels)
+        a, b = (centred_ranks(level[rows]) for level in levels)
         spread = np.sqrt((a @ a) * (b @ b))
         results.append((a @ b / spread if spread and len(rows) >= FEWEST else np.nan, errors[rows].mean()))
     return np.array(results)

@@ -28,11 +28,6 @@ class Audit:
     clean: pd.DataFrame  # the test side's other rows
     compared: Compared
 
-    @property
-    def unchecked(self) -> int:
-        """The rows of either side that could be compared only by name."""
-        return self.compared["train"].get("name", 0) + self.compared["test"].get("name", 0)
-
 
 class Side(NamedTuple):
     images: list[SplitImage]

@@ -33,13 +33,8 @@ class SplitImage(NamedTuple):
 
 def with_files(images: Sequence[SplitImage], files: Sequence[ImageFile | None], library: Library) -> list[SplitImage]:
     """Give each image its file in the library, where it has one, and the digest of that."""
-    library.digests.read(file.location for file in files if file)
-    return [
-        SplitImage(image.row._replace(digest=digest), file.location)
-        if file and (digest := library.digests[file.location])
-        else image
-        for image, file in zip(images, files, strict=True)
-    ]
+    examples = library.identified([image.row for image in images], files)
+    return [SplitImage(*example) if example else image for image, example in zip(images, examples, strict=True)]
 
 
 def decisions_about(images: Sequence[SplitImage], ws: Workspace | None, device: str | None = None) -> Decisions:

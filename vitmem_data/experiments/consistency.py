@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from vitmem_data.compute.parallel import in_batches
+from vitmem_data.compute.ranks import centred_ranks
 from vitmem_data.experiments.rates import Correction, Counts, Measure, rate
 
 FEWEST_IMAGES = 3
@@ -77,13 +78,11 @@ def _spearman(first: np.ndarray, second: np.ndarray) -> float:
     shared = ~np.isnan(first + second)
     if shared.sum() < FEWEST_IMAGES:
         return math.nan
-    a, b = _centred_ranks(first[shared]), _centred_ranks(second[shared])
+    a, b = (centred_ranks(_levels(half[shared])) for half in (first, second))
     spread = math.sqrt((a * a).sum() * (b * b).sum())
     return (a * b).sum() / spread if spread else math.nan
 
 
-def _centred_ranks(scores: np.ndarray) -> np.ndarray:
-    """Rates have few distinct values, so counting beats sorting. Rounding ties 0.3 - 0.1 with 0.2."""
-    levels, _ = pd.factorize(scores.round(12), sort=True)
-    sizes = np.bincount(levels)
-    return (sizes.cumsum() - sizes / 2 - len(scores) / 2)[levels]
+def _levels(scores: np.ndarray) -> np.ndarray:
+    """Each one's place among the distinct scores, of which rates have few. Rounding ties 0.3 - 0.1 with 0.2."""
+    return pd.factorize(scores.round(12), sort=True)[0]

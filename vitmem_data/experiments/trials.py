@@ -12,7 +12,7 @@ import pandas as pd
 from vitmem_data.experiments.criteria import NOTHING, Criterion, converted, is_blank, plain_value, values_found
 from vitmem_data.experiments.trial_files import Reading
 from vitmem_data.io.errors import VitmemError, counted, some
-from vitmem_data.io.files import is_image
+from vitmem_data.io.files import forward_slashes, is_image
 from vitmem_data.io.tables import NO_VALUE, as_number
 
 NoKey = Literal["new", "skip"]
@@ -240,7 +240,7 @@ def _image_name(cell: str) -> str:
     """jsPsych's HTML plugins record the whole page."""
     if len(tags := IMAGE_TAG.findall(cell)) == 1:
         cell = html.unescape("".join(tags[0]))
-    return "" if cell.lower() in NO_VALUE else cell.replace("\\", "/").removeprefix("./")
+    return "" if cell.lower() in NO_VALUE else forward_slashes(cell)
 
 
 def _numbers(cells: pd.Series) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The columns of the candidates as variables: which are numbers, which are categories, and which are matched."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -96,8 +95,6 @@ def _numbers(cells: list[str], files: pd.Series, column: str, table: str, is_mat
         try:
             if (number := as_number(cell)) is not None:
                 numbers[place] = number
-                if not math.isfinite(number):
-                    raise ValueError
         except ValueError:
             words.append(place)
     if words and is_matched and len(words) < np.isfinite(numbers).sum():

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLES = (".csv", ".tsv", ".txt", ".parquet", *SPREADSHEETS)
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-NEGATIVE_NUMBER = re.compile(
-    r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?"
-)  # in a column of the user's, which we hold as text
+NEGATIVE_NUMBER = re.compile(r"-[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?")  # we hold the user's columns as text
 PATH_COLUMNS = ("file", "path", "image_a", "image_b", "kept_file", "test_file", "train_file")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,10 +15,16 @@ IMAGE_SUFFIXES = (
     *(".heic", ".heif", ".avif", ".jp2", ".ppm", ".pgm", ".pbm"),
 )
 END_OF_JPEG = b"\xff\xd9"
+DIGEST = re.compile("[0-9a-f]{64}")
 
 
 def is_image(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def forward_slashes(name: str) -> str:
+    """A path as a table gives it, perhaps from Windows."""
+    return name.replace("\\", "/").removeprefix("./")
 
 
 def given_path(path: object) -> str:

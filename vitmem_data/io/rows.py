@@ -12,6 +12,7 @@ from vitmem_data.io.cells import GivenTable, table_name
 from vitmem_data.io.csv_writer import write_csv
 from vitmem_data.io.drafts import Draft
 from vitmem_data.io.errors import VitmemError, mention, some
+from vitmem_data.io.files import DIGEST, forward_slashes
 from vitmem_data.io.headers import SPELLINGS, spelling
 from vitmem_data.io.tables import NO_VALUE, Table, as_number, read_table
 
@@ -21,7 +22,6 @@ OPTIONAL = ("set", "path", "sha256", USERS_GROUP, "category", *COUNTS, scales.CO
 MEMCAT_COUNTS = {"hits": "H", "false_alarms": "FA"}  # beside n_resp
 BOX = ("left", "top", "right", "bottom")
 SCORE_LIKE = {*" ".join(SPELLINGS["mem"]).split(), "cr", "corrected", "correctedrecognition", "dprime"}
-DIGEST = re.compile("[0-9a-f]{64}")
 GROUP_LENGTH = 16  # a group is named by the start of its smallest digest
 GROUP_NAME = re.compile(f"[0-9a-f]{{{GROUP_LENGTH}}}")
 BUILT_COLUMNS = ("group", "split", "width", "height", "part")
@@ -185,10 +185,10 @@ def rows_of(table: Table, scores: Sequence[float | None] | None = None) -> list[
     built = _is_built(table)
     details = _details(table, built)
     fields = (
-        [_forward_slashes(file) for file in table.text("file")],
+        [forward_slashes(file) for file in table.text("file")],
         scores or [None] * len(table.row_numbers),
         table.text("set"),
-        [_forward_slashes(path) for path in table.text("path")],
+        [forward_slashes(path) for path in table.text("path")],
         _digests(table),
         table.others["group"] if built else [known.group for known in details],
         details,
@@ -204,10 +204,6 @@ def rows_of(table: Table, scores: Sequence[float | None] | None = None) -> list[
 def _is_built(table: Table) -> bool:
     """Whether its groups are ours, which stand beside digests and are named after them. Any other is the user's."""
     return "sha256" in table.columns and any(map(GROUP_NAME.fullmatch, table.others.get("group", [])))
-
-
-def _forward_slashes(name: str) -> str:
-    return name.replace("\\", "/").removeprefix("./")
 
 
 def _digests(table: Table) -> list[str]:

@@ -43,15 +43,15 @@ class Table:
         """Empty cells, if the table lacks the column."""
         return self.columns.get(column) or [""] * len(self.row_numbers)
 
-    def numbers(self, column: str, low: float = -math.inf, high: float = math.inf) -> list[float | None]:
+    def numbers(self, column: str, lowest: float = -math.inf) -> list[float | None]:
         values = []
         for row, cell in zip(self.row_numbers, self.text(column), strict=True):
             try:
                 value = as_number(cell)
             except ValueError:
                 raise self.error(row, column, f"{cell!r}, which is no number. Correct or empty it.") from None
-            if value is not None and not (low <= value <= high and math.isfinite(value)):
-                raise self.error(row, column, f"{cell}, outside {low:g} to {high:g}. Rescale or correct it.")
+            if value is not None and value < lowest:
+                raise self.error(row, column, f"{cell}, which is below {lowest:g}. Correct it.")
             values.append(value)
         return values
 
@@ -63,7 +63,10 @@ def as_number(cell: str) -> float | None:
     if cell.lower() in NO_VALUE:
         return None
     plain = cell.replace(",", ".").replace("\N{MINUS SIGN}", "-")
-    return float(plain[:-1].strip() + "e-2" if plain.endswith("%") else plain)
+    number = float(plain[:-1].strip() + "e-2" if plain.endswith("%") else plain)
+    if not math.isfinite(number):  # R writes Inf for the d′ of a perfect hit rate
+        raise ValueError(f"{cell} is not finite")
+    return number
 
 
 def read_table(

@@ -109,19 +109,24 @@ class Library:
             for row, location in examples
         ]
 
-    def held(self, rows: Sequence[Row], images: Sequence[ImageFile | None]) -> list[Example]:
-        """The rows that have an image."""
+    def identified(self, rows: Sequence[Row], images: Sequence[ImageFile | None]) -> list[Example | None]:
+        """Each row with its image and the digest of that, or None if it has none that can be read."""
         self.digests.read(image.location for image in images if image)
         return [
             Example(row._replace(digest=digest), image.location)
-            for row, image in zip(rows, images, strict=True)
             if image and (digest := self.digests[image.location])
+            else None
+            for row, image in zip(rows, images, strict=True)
         ]
+
+    def held(self, rows: Sequence[Row], images: Sequence[ImageFile | None]) -> list[Example]:
+        """The rows that have an image."""
+        return [example for example in self.identified(rows, images) if example]
 
     def examples(self, rows: Sequence[Row], table: GivenTable, skip_missing: bool) -> list[Example]:
         """Every row with its image. One without an image or a score is an error, unless it may be skipped."""
         matches = beyond_doubt(self.matches(rows, table), table)
-        self.digests.read(match.image.location for match in matches if match.image)
+        identified = self.identified(rows, [match.image for match in matches])
         paired = list(zip(rows, matches, strict=True))
         lacks = {
             "no score": ([row for row in rows if row.mem is None], "Add them"),
@@ -131,11 +136,11 @@ class Library:
                 "remove its sha256 column",
             ),
             f"no image in {self.name}": (
-                [row for row, match in paired if not (match.image and self.digests[match.image.location])],
+                [row for row, example in zip(rows, identified, strict=True) if not example],
                 "Add them",
             ),
         }
-        examples = self.held(rows, [match.image if row.mem is not None else None for row, match in paired])
+        examples = [example for example in identified if example and example.row.mem is not None]
         for lack, (lacking, mend) in lacks.items():
             if lacking and not (skip_missing and examples):
                 skipping = ", or leave those rows out with --skip-missing" if examples else ""

@@ -10,6 +10,7 @@ from pymatreader import read_mat
 from vitmem_data.compute.parallel import progress
 from vitmem_data.io.drafts import replacing
 from vitmem_data.io.errors import VitmemError
+from vitmem_data.io.files import forward_slashes
 from vitmem_data.io.rows import Details, Row
 from vitmem_data.sources.download import Download
 from vitmem_data.sources.names import base_name
@@ -78,7 +79,7 @@ def read_cvpr2011(download: Download) -> list[Row]:
     path = download.table(r"sorted_target_data\.mat", "sorted_target_data.mat")
     rows = []
     for target in _targets(path):
-        file = base_name((target.get("filepath") or target["filename"]).replace("\\", "/")).replace("_crop.", ".")
+        file = base_name(forward_slashes(target.get("filepath") or target["filename"])).replace("_crop.", ".")
         row = _row(file, "scene" if file.startswith("sun_") else "texture", _outcomes(path, target))
         # The published scores are float32.
         rows.append(row._replace(mem=row.mem and float(str(np.float32(row.mem))), path=f"{Path(file).stem}.bmp"))

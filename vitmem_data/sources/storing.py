@@ -1,6 +1,7 @@
 """Storing a source's new rows, and telling the user what became of its scores."""
 
 from vitmem_data.io.errors import counted, mention, some
+from vitmem_data.sources.names import base_name
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Entry, Source
 
@@ -26,7 +27,7 @@ def store(ws: Workspace, source: Source, earlier: list[Entry], entries: list[Ent
 
 
 def _name(path: str) -> str:
-    return path.rpartition("/")[2].partition(".")[0]
+    return base_name(path).partition(".")[0]
 
 
 def _successors(earlier: list[Entry], entries: list[Entry]) -> dict[str, str]:

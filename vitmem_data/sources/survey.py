@@ -82,25 +82,15 @@ def identify(
     examined = {entry.digest: entry for entry in known if entry.digest and entry.stamp} if unread else {}
     files = {}
     for path, location in locations.items():
-        digest = digests.get(path)
+        digest, file = digests.get(path), Entry("", path, None, path, location, stamps[path])
         if isinstance(digest, OSError):
-            files[path] = Entry("", path, None, path, location, stamps[path], problem=digest.strerror)
+            files[path] = file._replace(problem=digest.strerror)
         elif same := (examined.get(digest) if digest else untouched[path, stamps[path]]):
-            files[path] = Entry(
-                "",
-                path,
-                None,
-                path,
-                location,
-                stamps[path],
-                same.digest,
-                same.width,
-                same.height,
-                same.problem,
-                same.original,
+            files[path] = file._replace(
+                digest=same.digest, width=same.width, height=same.height, problem=same.problem, original=same.original
             )
         else:
-            files[path] = Entry("", path, None, path, location, stamps[path], digest)
+            files[path] = file._replace(digest=digest)
     return files
 
 

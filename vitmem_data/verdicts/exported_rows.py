@@ -1,13 +1,12 @@
 """Reading a file of verdicts, which may have been through a spreadsheet or an editor."""
 
-import re
 from collections import defaultdict
 from datetime import UTC, datetime
 from operator import attrgetter
 
 from vitmem_data.io.cells import GivenTable
 from vitmem_data.io.errors import VitmemError
-from vitmem_data.io.files import short_hash
+from vitmem_data.io.files import DIGEST, short_hash
 from vitmem_data.io.tables import Table, as_number, read_table
 from vitmem_data.verdicts.log import IMAGE_VERDICTS, LONGEST_REASON, VERDICTS, reviewer_id
 from vitmem_data.workspace.records import LogEntry, key_of
@@ -15,7 +14,6 @@ from vitmem_data.workspace.verdict_store import time_after, time_stamp
 
 REQUIRED, OPTIONAL = LogEntry._fields[:-2], LogEntry._fields[-2:]  # files from earlier versions lack the last two
 NAME_COLUMNS = ("image_a", "image_b")
-DIGEST = re.compile("[0-9a-f]{64}")
 TRUTH = {"true": "1", "false": "0", "": "0"}
 
 

@@ -80,7 +80,8 @@ def test_names_stay_text_in_the_report_and_manifest(tmp_path, ws):
     vitmem.build(ws)
     assert "<img src=x" not in (page := (ws / "report.html").read_text()) and "&lt;img src=x" in page
     assert ["./=1+1.jpg", "'@<b>"] in pd.read_csv(ws / "manifest.csv")[["file", "set"]].to_numpy().tolist()
-    assert vitmem.audit(ws / "splits/train.csv", ws / "splits/test.csv", workspace=ws).unchecked == 0
+    compared = vitmem.audit(ws / "splits/train.csv", ws / "splits/test.csv", workspace=ws).compared
+    assert {*compared["train"], *compared["test"]} == {"pixels"}
 
 
 def test_hugging_face_datasets_loads_the_export(example, tmp_path):

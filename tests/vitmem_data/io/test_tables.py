@@ -52,6 +52,7 @@ def test_spreadsheets_and_parquet_read_the_same(tmp_path):
         (b"file,mem\n", "no rows"),
         (b"file,rating\na.jpg,1\n", "no column mem"),
         (b"file,mem\na.jpg,0.5\nb.jpg,high\n", "row 3: mem is 'high'"),
+        (b"file,mem\na.jpg,0.5\nb.jpg,-Inf\n", "row 3: mem is '-Inf', which is no number"),
         (b"title\nfile,mem\na.jpg,75\n", "row 3: mem is 75, outside 0 to 1"),
         (b"file,mem\na.jpg,0.5\nb.jpg,0.1\na.jpg,0.6\n", "row 4: a.jpg has the score 0.6, but 0.5 in row 2"),
         (b"file,mem\na.jpg,0,5\n", "row 2 has more cells"),
