@@ -3,24 +3,21 @@
 import base64
 import io
 from collections import Counter, defaultdict
-from itertools import combinations
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
-import pandas as pd
 
-from vitmem_data.compute.groups import Groups
 from vitmem_data.compute.parallel import run_ahead
+from vitmem_data.corpus.agreement import agreements
 from vitmem_data.corpus.image_statistics import DEFINITIONS, FLAGS
 from vitmem_data.corpus.manifest import Corpus, ManifestRow
 from vitmem_data.io.drafts import Draft, write_text
 from vitmem_data.io.errors import UnreadableImageError
 from vitmem_data.io.images import decode
-from vitmem_data.io.scales import HIT_RATE, UNNAMED, axis_ends
-from vitmem_data.sources.names import sun_name
+from vitmem_data.io.scales import axis_ends
 from vitmem_data.verdicts.survivors import overlap_table
 from vitmem_data.workspace.records import Entry
 
@@ -40,6 +37,16 @@ class Account(NamedTuple):
     @property
     def rows_in(self) -> int:
         return sum(self.removed) + self.kept
+
+
+class Distribution(NamedTuple):
+    """Of one source's scores."""
+
+    name: str
+    sides: dict[str, tuple[int, float]]  # each one's number of rows and mean score
+    bars: list[float]  # as shares of the highest
+    low: int
+    width: int
 
 
 def write_report(draft: Draft, corpus: Corpus, is_published: bool) -> None:
@@ -69,7 +76,7 @@ def write_report(draft: Draft, corpus: Corpus, is_published: bool) -> None:
         sources=sorted({image.source for image in images}),
         overlap=overlap_table(corpus.groups),
         distributions=[_distribution(name, by_source[name]) for name in sorted(by_source)],
-        agreements=_agreements(corpus.groups, images),
+        agreements=agreements(corpus.groups, images),
         groups=len(corpus.groups),
         gallery=gallery,
         copies=GALLERY_COPIES,
@@ -111,7 +118,7 @@ def _flagged(corpus: Corpus) -> dict[str, list[Entry]]:
     return flagged
 
 
-def _distribution(name: str, rows: list[ManifestRow]) -> dict[str, Any]:
+def _distribution(name: str, rows: list[ManifestRow]) -> Distribution:
     scored = [listed.row.mem for listed in rows if listed.row.mem is not None]
     low, high = axis_ends(scored)
     counts = np.histogram(scored, BINS, (low, high))[0]
@@ -120,38 +127,7 @@ def _distribution(name: str, rows: list[ManifestRow]) -> dict[str, Any]:
         scores = [listed.row.mem for listed in rows if listed.split == side]
         sides[side] = len(scores), fmean([score for score in scores if score is not None] or [np.nan])
     bars = (counts / counts.max()).tolist() if counts.any() else []
-    return {"name": name, "sides": sides, "bars": bars, "low": low, "width": high - low}
-
-
-def _agreements(groups: list[list[Entry]], images: list[Entry]) -> list[dict[str, Any]]:
-    """Two sources' scores for the photos that they share: by content, or by SUN name even without the files."""
-    same = Groups(
-        (f"{survivor.source}/{survivor.file}", f"{copy.source}/{copy.file}")
-        for survivor, *copies in groups
-        for copy in copies
-        if copy.location != survivor.location  # one file in two sources is no second experiment
-    )
-    unseen = {sun_name(image.file) for image in images if not image.digest}
-    for image in images:
-        if (sun := sun_name(image.file)) and sun in unseen:
-            same.join(sun, f"{image.source}/{image.file}")
-    scores: dict[str, dict[str, float]] = defaultdict(dict)
-    for image in images:
-        if image.mem is not None and (name := f"{image.source}/{image.file}") in same:
-            scores[same[name]].setdefault(image.source, image.mem)
-    shared = defaultdict(list)
-    for by_source in scores.values():
-        for (first, x), (second, y) in combinations(by_source.items(), 2):
-            shared[first, second].append((x, y))
-    examples = {image.source: image for image in images if image.mem is not None}
-    scales, agreements = {source: image.details.scale or HIT_RATE for source, image in examples.items()}, []
-    for names, points in sorted(shared.items()):
-        table = pd.DataFrame(points)
-        spearman = table.corr("spearman").iloc[0, 1] if len(points) >= 5 and table.nunique().min() > 1 else None
-        gap = (table[0] - table[1]).mean() if scales[names[0]] == scales[names[1]] != UNNAMED else None
-        axes = [(low, high - low) for low, high in (axis_ends(table[side].tolist()) for side in (0, 1))]
-        agreements.append({"names": names, "points": points, "spearman": spearman, "gap": gap, "axes": axes})
-    return agreements
+    return Distribution(name, sides, bars, low, high - low)
 
 
 def _gallery(groups: list[list[Entry]]) -> list[list[Entry]]:

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
+from vitmem_data.experiments.conflicts import covering_cliques, has_room
 from vitmem_data.experiments.problem import Problem, pooled_spread, standardised
 
 SHORTEST_SHORTLIST = 200  # for each set
@@ -96,9 +97,9 @@ class Programme:
         False if there is plainly no room, which the solver could take hours to prove.
         """
         conflicts = self.problem.conflicts(self.images, self.images)
-        if not _has_room(conflicts, self.problem.high + self.problem.low):
+        if not has_room(conflicts, self.problem.high + self.problem.low):
             return False
-        if cliques := list(_cliques(conflicts)):
+        if cliques := list(covering_cliques(conflicts)):
             places = np.repeat(np.arange(len(cliques)), list(map(len, cliques))), np.concatenate(cliques)
             members = sparse.csr_array((np.ones(len(places[0])), places), (len(cliques), len(self.images)))
             self.constraints.append(LinearConstraint(self._widened(members), -np.inf, 1))
@@ -198,32 +199,3 @@ def _within_tolerance(programme: Programme, shares: np.ndarray, is_trial: bool) 
         if (np.abs(high.mean(0) - low.mean(0)) <= problem.tolerance * spread + 1e-9).all():
             return sets if problem.mem[sets.high].mean() > problem.mem[sets.low].mean() else None
     return None
-
-
-def _has_room(conflicts: np.ndarray, wanted: int) -> bool:
-    """Whether taking the image with the fewest conflicts, again and again, gives enough."""
-    is_free, counts = np.ones(len(conflicts), bool), conflicts.sum(0)
-    for _ in range(wanted):
-        if not len(free := np.flatnonzero(is_free)):
-            return False
-        lost = conflicts[free[counts[free].argmin()]] & is_free
-        is_free &= ~lost
-        counts -= conflicts[lost].sum(0)
-    return True
-
-
-def _cliques(conflicts: np.ndarray) -> Iterator[np.ndarray]:
-    """Groups whose members all conflict, and which together hold every conflict."""
-    conflicts = conflicts | conflicts.T
-    np.fill_diagonal(conflicts, False)
-    uncovered = conflicts.copy()
-    for first in np.argsort(-conflicts.sum(1), kind="stable"):
-        while uncovered[first].any():
-            members, joinable = [first], np.flatnonzero(conflicts[first])
-            gains = uncovered[first, joinable].astype(int)
-            while len(joinable):
-                members.append(newest := joinable[gains.argmax()])
-                fits = conflicts[newest, joinable]
-                joinable, gains = joinable[fits], (gains + uncovered[newest, joinable])[fits]
-            uncovered[np.ix_(members, members)] = False
-            yield np.array(members)
