@@ -48,8 +48,8 @@ class Details(NamedTuple):
     @property
     def group(self) -> str:
         """Of the images that the user has said belong together."""
-        label = self.columns.get(USERS_GROUP, "")
-        return "" if label.lower() in NO_VALUE else f"user's {label}"
+        label = self.columns.get(USERS_GROUP, "").lower()
+        return "" if label in NO_VALUE else f"user's {label}"
 
     def with_more(self, other: "Details") -> "Details":
         """Where it lacks something that the other has. A scale that only seemed so gives way too."""

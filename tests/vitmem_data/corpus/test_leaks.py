@@ -105,7 +105,7 @@ def test_a_declared_duplicate_group_is_never_divided(tmp_path):
 
 
 def test_a_build_keeps_declared_groups_together_and_na_is_no_group(tmp_path, ws):
-    table = pd.read_csv(numbered(tmp_path / "photos", range(20))).assign(duplicate_group=[*"abcd" * 4, *["NA"] * 4])
+    table = pd.read_csv(numbered(tmp_path / "photos", range(20))).assign(duplicate_group=[*"abcdABCD" * 2, *["NA"] * 4])
     vitmem.ingest("folder", tmp_path / "photos", ws, scores=table)
     manifest = vitmem.build(ws, test_share=0.5).manifest
     assert manifest.group.nunique() == 8 and manifest.group.str.fullmatch("[0-9a-f]{16}").all()
