@@ -52,20 +52,23 @@ def colourfulness(pixels: np.ndarray) -> float:
 
 
 def mean_frequency(grey: np.ndarray) -> float:
-    window, frequencies, weights = _spectrum_layout(*grey.shape)
-    spectrum = fft.rfft2((grey - np.float32(mean_and_spread(grey)[0])) * window)
-    power = np.square(np.abs(spectrum)) * weights
-    return float((power * frequencies).sum() / max(power.sum(), 1e-9))
+    window, weights = _spectrum_layout(*grey.shape)
+    levels = grey.astype(np.float32)
+    levels -= mean_and_spread(grey)[0]
+    levels *= window
+    squares = np.square(fft.rfft2(levels).view(np.float32))  # of the real and the imaginary parts, side by side
+    power, moment = np.einsum("yx,kyx->k", squares, weights)
+    return float(moment / max(power, 1e-9))
 
 
 @lru_cache(8)
-def _spectrum_layout(height: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The window keeps the image's own edges out of its spectrum. Most columns stand for their mirror image too."""
+def _spectrum_layout(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """A window that keeps the image's own edges out of its spectrum, and weights for the power and its moment."""
     window = np.outer(np.hanning(height), np.hanning(width))
-    across = fft.rfftfreq(width, 1 / width)
+    across = fft.rfftfreq(width, 1 / width).repeat(2)
     frequencies = np.hypot(fft.fftfreq(height, 1 / height)[:, None], across)
-    weights = (frequencies > 0) * np.where((across == 0) | (across == width / 2), 1, 2)
-    return window.astype(np.float32), frequencies.astype(np.float32), weights.astype(np.float32)
+    counts = (frequencies > 0) * np.where((across == 0) | (across == width / 2), 1, 2)  # most stand for a mirror image
+    return window.astype(np.float32), np.array([counts, counts * frequencies], np.float32)
 
 
 def sharpness(grey: np.ndarray) -> float:
@@ -73,14 +76,15 @@ def sharpness(grey: np.ndarray) -> float:
     if min(grey.shape) < 3:
         return 1.0
     ratios = []
-    for axis in (0, 1):
-        slopes = np.diff(grey.astype(np.int16), axis=axis)
-        ratios.append((_strongest(np.diff(slopes, axis=axis)) - ROUNDING) / max(_strongest(slopes), ROUNDING))
+    for lines in (grey, cv2.transpose(grey)):
+        slopes = cv2.subtract(lines[1:], lines[:-1], dtype=cv2.CV_16S)
+        first, second = cv2.absdiff(lines[1:], lines[:-1]), cv2.absdiff(slopes[1:], slopes[:-1])
+        ratios.append((_strongest(second) - ROUNDING) / max(_strongest(first), ROUNDING))
     return max(ratios)
 
 
 def _strongest(changes: np.ndarray) -> float:
     """The mean of the largest 0.2%. None of them is below the largest of as many columns, which spares a long sort."""
-    count, sizes = max(changes.size // 500, 1), np.abs(changes)
-    floor = np.sort(sizes.max(axis=0))[-count]
-    return float(np.sort(sizes[sizes >= floor])[-count:].mean())
+    count = max(changes.size // 500, 1)
+    floor = np.sort(changes.max(axis=0))[-count]
+    return float(np.sort(np.extract(changes >= floor, changes).astype(np.int16))[-count:].sum() / count)

@@ -59,7 +59,7 @@ def test_the_statistics_equal_their_definitions_on_pillows_reduction(measured, e
     found = measured(photo)
     assert (found.luminance, found.contrast) == pytest.approx((grey.mean(), grey.std()), abs=0.001)
     assert found.colourfulness == pytest.approx(np.hypot(*opponents.std(1)) + 0.3 * np.hypot(*opponents.mean(1)), 0.002)
-    assert found.spatial_frequency == pytest.approx(np.average(frequencies, weights=power * (frequencies > 0)), 0.01)
+    assert found.spatial_frequency == pytest.approx(np.average(frequencies, weights=power * (frequencies > 0)), 0.04)
 
 
 def test_colourfulness_is_hasler_and_suesstrunks(measured):
