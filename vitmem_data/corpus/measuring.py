@@ -11,7 +11,7 @@ ROUNDING = 2  # what whole levels alone put into a second derivative
 
 
 def reduced(picture: Image.Image, side: int) -> np.ndarray:
-    """Without a side above `side`. Smoothing and then sampling is Pillow's bicubic reduction at a third of its cost."""
+    """Without a side above `side`. Smoothing and then sampling is close to Pillow's bicubic reduction, and faster."""
     size = min(picture.width, side), min(picture.height, side)
     if max(picture.size) >= 4 * side:  # a panorama would need very long kernels
         picture = picture.reduce((max(picture.width // (2 * side), 1), max(picture.height // (2 * side), 1)))
@@ -84,7 +84,7 @@ def sharpness(grey: np.ndarray) -> float:
 
 
 def _strongest(changes: np.ndarray) -> float:
-    """The mean of the largest 0.2%. None of them is below the largest of as many columns, which spares a long sort."""
+    """The mean of the largest 0.2%."""
     count = max(changes.size // 500, 1)
-    floor = np.sort(changes.max(axis=0))[-count]
+    floor = np.sort(changes.max(axis=0))[-count]  # at least `count` changes reach it, so the rest need no sorting
     return float(np.sort(np.extract(changes >= floor, changes).astype(np.int16))[-count:].sum() / count)

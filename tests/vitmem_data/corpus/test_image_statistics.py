@@ -107,6 +107,15 @@ def test_the_report_starts_with_what_became_of_each_source(tmp_path, ws):
     assert 'href="removed.csv"' in (ws / "report.html").read_text()
 
 
+def test_the_report_compares_two_sources_scores_for_the_same_photos(tmp_path, ws):
+    for name, scores in (("first", [0.5, 0.6, 0.7, 0.8, 0.9]), ("second", [0.5, 0.4, 0.6, 0.7, 0.8])):
+        table = pd.DataFrame({"file": [f"{seed}.jpg" for seed in range(5)], "mem": scores})
+        vitmem.ingest("folder", draw(tmp_path / name, range(5)), ws, scores=table)
+    vitmem.build(ws)
+    page = (ws / "report.html").read_text()
+    assert "5 shared, Spearman 0.90" in page and "first is 0.100 higher on average" in page
+
+
 def test_the_published_report_accounts_for_sources_too(data, tmp_path, ws):
     vitmem.ingest("folder", draw(tmp_path / "own", range(2)), ws)
     vitmem.build_published(ws, data / "published_splits")
