@@ -12,13 +12,12 @@ from vitmem_data.io.drafts import Draft
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.sources.library import Example
 from vitmem_model.network.head import logits_of, scores_of
+from vitmem_model.training.likeness import Likeness, usual_distance
 
 REFERENCE = "reference.npz"
 TAIL = 0.05  # on each side of the interval
 MARGIN = 0.01
 MOST_SKETCHES = 4096
-SKETCH = 768  # longer features are folded to this length, which keeps their distances to a few percent
-USUAL = 99.5  # the percentile of training images whose distance to another still counts as usual
 
 
 def sample_of(count: int) -> np.ndarray:
@@ -29,9 +28,9 @@ def sample_of(count: int) -> np.ndarray:
 class Reference(NamedTuple):
     margins: np.ndarray  # from a logit to the ends of its interval; NaN if too few images were held out
     logits: np.ndarray  # of held-out images, in order
-    centre: np.ndarray
+    centre: np.ndarray  # these three are the training images' Likeness
     spread: np.ndarray
-    sketches: np.ndarray  # of training images' features
+    sketches: np.ndarray
     usual_distance: np.ndarray
 
     @classmethod
@@ -50,11 +49,8 @@ class Reference(NamedTuple):
         margins = errors[[outside - 1, -outside]] if outside else np.full(2, np.nan)
 
         sample = sample_of(len(trained))
-        features, groups = features[sample].astype(np.float32), np.array([trained[place].row.group for place in sample])
-        blank = cls(margins, np.sort(logits[known]), features.mean(0), features.std(0) + 1e-4, *np.empty((2, 0)))
-        reference = blank._replace(sketches=blank._sketched(features))
-        distances = np.where(groups[:, None] == groups, np.inf, reference._distances(features)).min(1)
-        return reference._replace(usual_distance=np.percentile(distances, USUAL))
+        features, groups = features[sample].astype(np.float32), [trained[place].row.group for place in sample]
+        return cls(margins, np.sort(logits[known]), *Likeness.of(features), np.array(usual_distance(features, groups)))
 
     @classmethod
     def read(cls, run: Path | None) -> Self | None:
@@ -71,24 +67,16 @@ class Reference(NamedTuple):
 
     def interval(self, logit: float, span: tuple[float, ...]) -> tuple[float, float] | None:
         """It holds the measured score of nine new images in ten."""
+        if np.isnan(self.margins).any():
+            return None
         low, high = scores_of(logit + self.margins, span).tolist()
-        return (low, high) if math.isfinite(low) else None
+        # The errors took all scores within MARGIN of an end for one, such as a hit rate of 1, which no logit reaches.
+        near = MARGIN * (span[1] - span[0])
+        return (float(span[0]) if low <= span[0] + near else low, float(span[1]) if high >= span[1] - near else high)
 
     def percentile(self, logit: float) -> int | None:
         return round(100 * self.logits.searchsorted(logit) / len(self.logits)) if len(self.logits) else None
 
     def is_unlike(self, features: np.ndarray) -> bool:
-        return bool(self._distances(features[None]).min() > self.usual_distance)
-
-    def _sketched(self, features: np.ndarray) -> np.ndarray:
-        standard = (features - self.centre) / self.spread
-        sketches = np.zeros((len(features), SKETCH), np.float32)
-        for turn, start in enumerate(range(0, standard.shape[1], SKETCH)):
-            part = standard[:, start : start + SKETCH]
-            sketches[:, : part.shape[1]] += np.roll(part, turn, 1)  # or one channel's pools would pile up in one place
-        return sketches
-
-    def _distances(self, features: np.ndarray) -> np.ndarray:
-        """Squared, to each sketch."""
-        own, others = self._sketched(features), self.sketches
-        return np.einsum("ij,ij->i", own, own)[:, None] + np.einsum("ij,ij->i", others, others) - 2 * own @ others.T
+        [distance] = Likeness(self.centre, self.spread, self.sketches).distances(features[None])
+        return bool(distance > self.usual_distance)
