@@ -14,12 +14,12 @@ FOLDS = 10
 def rarely_exceeded(values: np.ndarray) -> float:
     """What a further one of these values exceeds with the chance UNUSUAL.
 
-    The largest of 20 is exceeded one time in 21, so the upper tail is continued, as an exponential one.
+    The largest of 20 is exceeded one time in 21, so from the nearest rank the tail is continued as an exponential one.
     """
-    count = round(math.sqrt(len(values)))
-    start, *tail = np.sort(values)[-count - 1 :].tolist()
-    reach = ((count + 1) / (len(values) + 1) / UNUSUAL) ** (1 / count) - 1
-    return start + reach * sum(value - start for value in tail)
+    falling, tail = np.sort(values)[::-1], round(math.sqrt(len(values)))
+    rank = max(math.floor((len(values) + 1) * UNUSUAL), 1)
+    reach = (rank / (len(values) + 1) / UNUSUAL) ** (1 / tail) - 1
+    return float(falling[rank - 1] + reach * (falling[:tail] - falling[tail]).sum())
 
 
 class Likeness(NamedTuple):
