@@ -65,7 +65,7 @@ def crossvalidate(
     rows = [example.row for example in examples]
     recipe, labels = replace(recipe, scale=one_scale(rows, table)), labels_by(rows, by)
     leaks = recipe.base.history.leaks(examples, library, device) if recipe.base else None
-    examples = with_groups(examples, library, device)
+    recipe, examples = recipe.with_leaks(examples, leaks), with_groups(examples, library, device)
     fold = _folds_of(examples, folds, recipe.settings.seed, table_name(table))
 
     guesses = np.zeros(len(examples))

@@ -57,7 +57,7 @@ def trained_on(weights: Path, files: Sequence[str], copies: bool, device: str | 
 
 def mention_doubts(trained: Collection[str], unlike: Collection[str]) -> None:
     if trained:
-        mention(f"The model was trained on {counted(len(trained), 'image')}, which flatters it: {some(trained)}")
+        mention(f"The model was trained on {len(trained):,} of these images, and knew their scores: {some(trained)}")
     if unlike:
         mention(
             f"Unlike any training image, so the score says little, for {counted(len(unlike), 'image')}: {some(unlike)}"
@@ -78,5 +78,5 @@ def what_is_unknown(weights: Path, reference: Reference | None) -> str:
             "to the training images are unknown. A newly trained run has them."
         )
     if np.isnan(reference.margins).any():
-        return f"{model_name(weights)} held out fewer than 19 images, too few for a 90% interval."
+        return f"{model_name(weights)} was validated on fewer than 19 unseen images, too few for a 90% interval."
     return ""

@@ -16,6 +16,7 @@ from vitmem_data.io.rows import Details, Row, read_scores
 from vitmem_model import explanation
 from vitmem_model.ceiling import noise_ceiling
 from vitmem_model.network.runner import Runner
+from vitmem_model.training.reference import Reference
 
 QUICK = {"preset": "quick", "backbone": TINY}
 
@@ -151,9 +152,25 @@ def test_a_model_adapts_to_a_few_scores_and_remembers_what_it_saw(lab, run, exam
     earlier = vitmem.evaluate(tmp_path / "adapted", example / "ws/splits/train.csv", images=example / "images")
     assert earlier["seen"] == earlier["images"]
     model = ViTMem(tmp_path / "adapted", precision="float32")
-    assert model.model.cpu()(model.transform(drawing(0))[None]).item() == pytest.approx(model(drawing(0)), abs=1e-3)
+    assert model.model(model.transform(drawing(0))[None]).item() == pytest.approx(model(drawing(0)), abs=1e-3)
     card = (tmp_path / "adapted/README.md").read_text()
     assert "trained on 12 images" in card and "d′" in card and "arXiv:2301.08647" in card
+
+
+@pytest.mark.parametrize("options", [{}, {"preset": "paper", "epochs": 1}])
+def test_images_that_the_base_saw_are_not_validated_on(lab, tmp_path, capsys, options):
+    table, images = lab[0].head(24), tmp_path / "resaved"
+    base = {"preset": "paper", "backbone": "mobilenetv3_small_100.lamb_in1k", "epochs": 1} if options else QUICK
+    vitmem.train(table[:16], tmp_path / "base", images=lab[1], **base)
+    images.mkdir()
+    for file in table.file:
+        Image.open(lab[1] / file).resize((280, 210)).save(images / file)
+    vitmem.train(table, tmp_path / "run", images=images, base=tmp_path / "base", **options)
+    assert "trained on 16 of these images, or on copies. The validation figures" in capsys.readouterr().err
+    seen = pd.read_csv(tmp_path / "run/seen.csv")
+    held = seen.file[seen.part == "validation"]
+    assert {*held} <= {*table.file[16:]}
+    assert len(Reference.read(tmp_path / "run").logits) == (len(held) if options else 8) > 0
 
 
 def test_details_say_how_far_to_trust_a_score(lab, run, example, tmp_path, capsys):
@@ -168,13 +185,13 @@ def test_details_say_how_far_to_trust_a_score(lab, run, example, tmp_path, capsy
     shutil.copy(trained, odd / "renamed.jpg")
     Image.open(trained).resize((200, 150)).save(odd / "resized.png")
     Image.new("RGB", (300, 300), "white").save(odd / "blank.png")
-    Image.fromarray(np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype=np.uint8)).save(odd / "noise.png")
+    Image.new("RGB", (300, 300), "black").save(odd / "dark.png")
     found = vitmem.predict(odd, run, details=True)
     assert found.trained_on.tolist() == [False, False, True, True] == (~found.unlike_training).tolist()
     capsys.readouterr()
     assert vitmem.predict(odd, run).columns.tolist() == ["file", "mem"]
     said = capsys.readouterr().err
-    assert all(name in said for name in ("renamed.jpg", "blank.png", "noise.png"))
+    assert all(name in said for name in ("renamed.jpg", "blank.png", "dark.png"))
 
     (shutil.copytree(run, tmp_path / "older") / "reference.npz").unlink()
     assert vitmem.predict(odd, tmp_path / "older", details=True).low.isna().all()

@@ -19,7 +19,7 @@ from vitmem.example import drawing
 from vitmem_data.io.files import digest_of
 from vitmem_data.io.outputs import Outputs
 from vitmem_model.network.architecture import AUTHORS, Architecture
-from vitmem_model.network.checkpoints import save_network
+from vitmem_model.network.checkpoints import load_network, save_network
 from vitmem_model.network.modules import Network
 from vitmem_model.network.weights import RELEASED_FILE
 
@@ -53,6 +53,14 @@ def test_scores_equal_those_of_the_authors_package(checkpoint, example, tmp_path
     assert max(theirs) - min(theirs) > 0.01
     assert ViTMem(checkpoint, precision="float32")(paths) == pytest.approx(theirs, abs=1e-5)
     assert ViTMem(checkpoint)(paths) == pytest.approx(theirs, abs=0.01)
+
+
+def test_weights_that_were_saved_in_16_bits_are_run_in_32(checkpoint, tmp_path):
+    torch.save({name: own.half() for name, own in torch.load(checkpoint).items()}, tmp_path / "half.pth")
+    image = vitmem.transform(drawing(0))[None]
+    whole, half = (load_network(path)(image).item() for path in (checkpoint, tmp_path / "half.pth"))
+    (tmp_path / "half.pth").unlink()
+    assert half == pytest.approx(whole, abs=0.005)
 
 
 def test_the_tutorial_downloads_and_checks_the_weights(checkpoint, example, tmp_path):
@@ -113,7 +121,7 @@ def test_every_kind_of_input_gives_the_same_score(run, tmp_path):
 def test_the_plain_module_has_gradients(run, example):
     model = ViTMem(run)
     images = vitmem.transform(example / "images/chelsea.jpg")[None].requires_grad_()
-    output = model.model.cpu()(images)
+    output = model.model(images)
     output.backward()
     assert output.item() == pytest.approx(model(images), abs=0.01) and images.grad.abs().sum() > 0
 

@@ -53,8 +53,8 @@ class Network(nn.Module):
         return self.head if self.architecture.layers else self.vit.get_classifier()
 
     def features(self, images: Tensor) -> Tensor:
-        """What the head reads."""
-        images = (images - self.mean) / self.std
+        """What the head reads. The images may be on another device."""
+        images = (images.to(self.mean.device) - self.mean) / self.std
         if self.architecture.layers:
             return self._pooled_layers(images)
         tokens = self.vit.forward_features(images)
@@ -77,7 +77,7 @@ class Network(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         features = self.features(images)
         # bfloat16 has only 128 values from 0.5 to 1, which would tie many scores.
-        with torch.autocast(images.device.type, enabled=False):
+        with torch.autocast(features.device.type, enabled=False):
             return self._head(lambda tensor: tensor)(features)[:, None]
 
     def _head(self, converted: Any) -> Head:
@@ -113,8 +113,10 @@ class Network(nn.Module):
 
 def pretrained(backbone: str, frozen: bool) -> Network:
     """A network to train. A `frozen` one reads four layers from the backbone's later half."""
+    is_plain_vit = siglip.NAME.fullmatch(backbone) or timm.models.is_model_in_modules(backbone, ["vision_transformer"])
+    options = {"weight_init": "skip"} if is_plain_vit else {}  # drawing weights takes longer than loading them
     with downloading(backbone):
-        vit = _backbone(backbone, Preprocessing().crop, pretrained=True, num_classes=0 if frozen else 1)
+        vit = _backbone(backbone, Preprocessing().crop, pretrained=True, num_classes=0 if frozen else 1, **options)
     architecture = Architecture(backbone, (), tuple(vit.pretrained_cfg["mean"]), tuple(vit.pretrained_cfg["std"]))
     if frozen:
         if not hasattr(vit, "forward_intermediates"):

@@ -1,28 +1,20 @@
 """Running a network over images. Prediction, evaluation and frozen training share this, on one machine or on Ray."""
 
-import json
-import os
-import platform
-import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
-from zipfile import BadZipFile
 
 import numpy as np
 
 from vitmem_data.compute.precision import Precision
-from vitmem_data.io.drafts import replacing
 from vitmem_data.io.errors import UnreadableImageError, VitmemError
-from vitmem_data.io.files import short_hash, stamp
 from vitmem_model.network.architecture import Architecture
-from vitmem_model.network.head import Head, Kernel
+from vitmem_model.network.head import Head
+from vitmem_model.network.notes import Note, note_file
 from vitmem_model.network.runtimes import Runtime
-from vitmem_model.network.runtimes.onnx_runtime import FLOAT32, INT8, Converted, OnnxRuntime
-from vitmem_model.network.store import store_folder
+from vitmem_model.network.runtimes.onnx_runtime import Converted, OnnxRuntime
 
 if TYPE_CHECKING:
     from vitmem_model.network.modules import Network
@@ -54,35 +46,15 @@ class Runner:
     @classmethod
     def load(cls, weights: Path, device: str | None, precision: Precision) -> Self:
         """Where ONNX Runtime was chosen for this file before, torch is not needed again."""
-        machine = platform.node(), sys.prefix, shutil.which("nvidia-smi"), os.environ.get("CUDA_VISIBLE_DEVICES")
-        files = stamp(weights), stamp(weights.with_name("model.json"))
-        note = store_folder() / f"{short_hash(files, machine, str(device), precision)}.npz"
-        with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
-            if runner := cls._recalled(note):
-                return runner
+        path = note_file(weights, device, precision)
+        if (note := Note.read(path)) and (converted := Converted(note.body, note.runtime)).is_intact():
+            return cls(note.architecture, note.body, OnnxRuntime(converted), note.head)
         from vitmem_model.network.checkpoints import load_network
 
         network = load_network(weights)
         runner = cls.of(network, device, precision, network.numpy_head())
-        if isinstance(runner.runtime, OnnxRuntime):
-            runner._record(note)
+        Note(runner.architecture, runner.body, runner.runtime.name, runner.head).write(path)
         return runner
-
-    def _record(self, note: Path) -> None:
-        facts = json.dumps([asdict(self.architecture), self.body, self.runtime.name])
-        with replacing(note) as draft:
-            np.savez(draft, facts, self.head.weight, self.head.bias, *(self.head.kernel or ()))
-
-    @classmethod
-    def _recalled(cls, note: Path) -> Self | None:
-        with np.load(note) as saved:
-            facts, weight, bias, *kernel = saved.values()
-        fields, body, name = json.loads(facts.item())
-        if name not in (INT8, FLOAT32) or not (converted := Converted(body, name)).is_intact():
-            return None
-        architecture = Architecture.from_json(fields)
-        head = Head(weight, bias, architecture.span, Kernel(*kernel) if kernel else None)
-        return cls(architecture, body, OnnxRuntime(converted), head)
 
     @property
     def name(self) -> str:

@@ -1,6 +1,9 @@
 """Dividing training images for validation, so that no group of related ones straddles."""
 
 from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
 
 from vitmem_data.corpus.relations import SplitImage, decisions_about, group_names
 from vitmem_data.corpus.splits import TEST, Member, assign_sides, hold_out_shares
@@ -26,13 +29,14 @@ def sides_of(examples: Sequence[Example], shares: list[int], seed: int) -> list[
     return [sides[member.group] for member in members]
 
 
-def parts_of(examples: Sequence[Example], settings: Settings, split: str) -> list[str]:
+def parts_of(examples: Sequence[Example], may_validate: np.ndarray, settings: Settings, split: str) -> list[str]:
     """Train or validation, for each. A frozen backbone's head is chosen on folds, and then fitted to all."""
     if (groups := len({example.row.group for example in examples})) < FEWEST_GROUPS:
         raise VitmemError(f"{split} has {groups} unrelated images, and training needs {FEWEST_GROUPS}. Add more.")
     if settings.frozen:
         return ["train"] * len(examples)
-    share = round(min(max(settings.validation_share, 200 / len(examples)), 0.15), 2)  # a few choose an epoch by luck
-    return [
-        "validation" if side == TEST else "train" for side in sides_of(examples, hold_out_shares(share), settings.seed)
-    ]
+    drawn = list(compress(examples, may_validate))
+    share = round(min(max(settings.validation_share, 200 / len(drawn)), 0.15), 2)  # a few choose an epoch by luck
+    sides = sides_of(drawn, hold_out_shares(share), settings.seed)
+    held = {example.row.group for example, side in zip(drawn, sides, strict=True) if side == TEST}
+    return ["validation" if example.row.group in held else "train" for example in examples]

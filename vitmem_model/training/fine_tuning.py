@@ -125,12 +125,14 @@ def fine_tune(
             bar.set_postfix(validation_mse=result["validation_mse"], refresh=False)
             save()
     network.load_state_dict(state["best"])
-    return Trained(network, state["log"], _reference(network, examples, pixels, training, validation, accelerator))
+    reference = _reference(network, examples, recipe, pixels, training, validation, accelerator)
+    return Trained(network, state["log"], reference)
 
 
 def _reference(
     network: Network,
     examples: Sequence[Example],
+    recipe: Recipe,
     pixels: Pixels,
     training: Tensor,
     validation: Tensor,
@@ -139,8 +141,9 @@ def _reference(
     sample = training[sample_of(len(training))]
     held, trained = ([examples[place] for place in rows.tolist()] for rows in (validation, sample))
     logits = network.numpy_head().logits(_features(network, pixels, validation, accelerator))
+    honest = np.where(recipe.is_new_to_base(examples)[validation.numpy()], logits, np.nan)
     features = _features(network, pixels, sample, accelerator)
-    return Reference.of(held, logits, network.architecture.span, trained, features)
+    return Reference.of(held, honest, network.architecture.span, trained, features)
 
 
 def _start_at_mean(network: Network, scores: Tensor) -> None:

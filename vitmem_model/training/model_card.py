@@ -4,17 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-
-import pandas as pd
+from typing import Any
 
 from vitmem_data.io.drafts import write_text
 from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.rows import Row
 from vitmem_data.io.scales import meaning
-from vitmem_model.figures import draw_curve
+from vitmem_model.figures import figure
 from vitmem_model.network.architecture import Architecture
 from vitmem_model.training.citations import PAPER, Work, works_behind
-from vitmem_model.training.records import Provenance, Trial
+from vitmem_model.training.records import Provenance, Trial, best_of
 from vitmem_model.training.ridge import MOST_LANDMARKS
 
 CARD = """---
@@ -71,7 +70,7 @@ def write_model_card(
     settings, chosen, base = provenance["settings"], provenance["chosen"], provenance["base"]
     sources = Counter(row.source for row in rows)
     backbone_works, data_works = works_behind(architecture.backbone, sources)
-    draw_curve(outputs, run / "curve.png", pd.DataFrame(log))
+    _draw_curve(outputs, run / "curve.png", log)
     inherited = ""
     if base:
         unknown = "" if base["complete"] else ", and on others that are unknown"
@@ -92,6 +91,24 @@ def write_model_card(
         references="\n".join(f"- {work.reference}" for work in sorted([PAPER, *backbone_works, *data_works])),
     )
     write_text(outputs.draft(run / "README.md"), card)
+
+
+def _draw_curve(outputs: Outputs, path: Path, log: Sequence[Any]) -> None:
+    """The error by epoch or, for a frozen backbone, by ridge penalty."""
+    best: Any = best_of(log)
+    along = "penalty" if "penalty" in best else "epoch"
+    with figure(outputs, path, (5, 3.2)) as axes:
+        for part in ("train", "validation"):
+            if (error := f"{part}_mse") in best:
+                axes.plot([trial[along] for trial in log], [trial[error] for trial in log], marker=".", label=part)
+        axes.plot(best[along], best["validation_mse"], "ko", fillstyle="none", markersize=10, label="chosen")
+        axes.set(xlabel=along.capitalize(), ylabel="Mean squared error")
+        if along == "penalty":
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+        else:
+            axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.legend(frameon=False)
 
 
 def _cited(works: Sequence[Work]) -> str:

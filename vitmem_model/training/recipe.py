@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from vitmem_data.corpus.leaks import Leaks
 from vitmem_data.io import scales
-from vitmem_data.io.errors import VitmemError, mention
+from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import StrPath, digest_of
 from vitmem_data.sources.library import Example
 from vitmem_model.network.architecture import Architecture
-from vitmem_model.network.checkpoints import load_network
+from vitmem_model.network.checkpoints import architecture_of, load_network
 from vitmem_model.network.modules import Network, pretrained
 from vitmem_model.network.weights import model_name, weights_file
+from vitmem_model.training.division import FEWEST_GROUPS
 from vitmem_model.training.history import History, history_of
 from vitmem_model.training.presets import Preset, Settings, settings_for
 from vitmem_model.training.records import BaseRecord, Trial
@@ -50,13 +55,14 @@ class Recipe:
     settings: Settings
     base: Base | None = None
     scale: str = scales.PRESUMED
+    seen_by_base: frozenset[str] = frozenset()  # the digests of the examples that it was trained on, or on copies
 
     @classmethod
     def of(cls, preset: Preset, base: StrPath | None, published: StrPath | None, changes: dict[str, Any]) -> Self:
         if base is None:
             return cls(settings_for(preset, **changes))
         weights = weights_file(base)
-        architecture = load_network(weights).architecture
+        architecture = architecture_of(weights)
         if changes.get("backbone") not in (None, architecture.backbone):
             raise VitmemError(f"{base} has its own backbone, {architecture.backbone}. Leave out --backbone.")
         settings = settings_for(preset, **changes | {"backbone": architecture.backbone})
@@ -83,9 +89,18 @@ class Recipe:
             span = low - room, high + room
         return replace(architecture, scale=self.scale, span=span)
 
-    def is_new_to_base(self, examples: Sequence[Example]) -> list[bool]:
-        known = {image.row.digest for image in self.base.history.images} if self.base else set()
-        new = [example.row.digest not in known for example in examples]
-        if not all(new):
-            mention(f"The model to start from was trained on {new.count(False):,} of these images, so it seems better.")
-        return new
+    def with_leaks(self, examples: Sequence[Example], leaks: Leaks | None) -> Self:
+        """`leaks` are from the base's training images to the examples."""
+        places = leaks.by_test if leaks else ()
+        return replace(self, seen_by_base=frozenset(examples[place].row.digest for place in places))
+
+    def is_new_to_base(self, examples: Sequence[Example]) -> np.ndarray:
+        """For each example, whether the base has seen nothing of its group. Only those have honest errors."""
+        seen = {row.group for row, _ in examples if row.digest in self.seen_by_base}
+        return np.array([row.group not in seen for row, _ in examples])
+
+    def may_validate(self, examples: Sequence[Example]) -> np.ndarray:
+        """Those that are new to the base or, if they are too few to choose by, all."""
+        is_new = self.is_new_to_base(examples)
+        groups = {row.group for row, _ in compress(examples, is_new)}
+        return is_new if len(groups) >= FEWEST_GROUPS else np.ones_like(is_new)

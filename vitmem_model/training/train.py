@@ -12,13 +12,14 @@ from vitmem_data.compute.device import pick_device, pick_dtype
 from vitmem_data.corpus.seen import read_seen
 from vitmem_data.finder.fingerprint_search import take_fingerprints
 from vitmem_data.io.cells import GivenTable, table_name, table_path
-from vitmem_data.io.errors import VitmemError
+from vitmem_data.io.errors import VitmemError, mention
 from vitmem_data.io.files import StrPath, digest_of, short_hash
 from vitmem_data.io.rows import one_scale, read_scores
 from vitmem_data.sources.library import Example, Library
+from vitmem_model.network.weights import weights_file
 from vitmem_model.training.division import parts_of, with_groups
 from vitmem_model.training.frozen import Frozen
-from vitmem_model.training.presets import Preset, Settings
+from vitmem_model.training.presets import Preset
 from vitmem_model.training.recipe import Recipe
 from vitmem_model.training.records import RunDescription, TrainingData
 from vitmem_model.training.runs import RunFolder
@@ -80,7 +81,13 @@ def train_on(
         accelerator = accelerator_for(settings, device)
     meet = accelerator.wait_for_everyone if accelerator else lambda: None
     with run.claimed(overwrite) if leads() else nullcontext():
-        fingerprints = _prepare(run, examples, library, settings, table_name(split), device) if leads() else {}
+        fingerprints: dict[str, bytes] = {}
+        if leads() and run.is_pending():
+            if recipe.base:
+                recipe = recipe.with_leaks(examples, recipe.base.history.leaks(examples, library, device))
+            if not run.state.exists():  # a resumed run keeps the validation part that it started with
+                _divide(run, with_groups(examples, library, device), recipe, table_name(split))
+            fingerprints = take_fingerprints({row.digest: path for row, path in examples}, library.cache, device)
         meet()
         if run.is_pending():
             seen, parts = read_seen(run.seen)
@@ -88,14 +95,16 @@ def train_on(
                 example._replace(row=example.row._replace(group=row.group))
                 for row, example in zip(seen, examples, strict=True)
             ]
+            rows = [example.row for example in examples]
+            data = _data(split, len(rows), skipped)
             if accelerator:
                 trained = fine_tune(examples, parts, recipe, run, accelerator)
+                if leads():
+                    run.finish(trained, recipe.base, rows, parts, fingerprints, data, accelerator.num_processes)
             else:
-                trained = Frozen(recipe, examples, library.cache, device).trained()
-            if leads():
-                processes = accelerator.num_processes if accelerator else 1
-                rows = [example.row for example in examples]
-                run.finish(trained, recipe.base, rows, parts, fingerprints, _data(split, len(rows), skipped), processes)
+                frozen = Frozen(recipe, examples, library.cache, device)
+                run.finish(frozen.trained(), recipe.base, rows, parts, fingerprints, data, processes=1)
+                frozen.note(weights_file(run.folder))
         meet()
     return json.loads((run.folder / "model.json").read_bytes())
 
@@ -105,16 +114,17 @@ def _name_of(examples: Sequence[Example]) -> str:
     return short_hash([row.digest for row in rows], [row.mem for row in rows], [row.source for row in rows])
 
 
-def _prepare(
-    run: RunFolder, examples: list[Example], library: Library, settings: Settings, split: str, device: str | None
-) -> dict[str, bytes]:
-    """Store the examples' groups and parts, and give their fingerprints."""
-    if not run.is_pending():
-        return {}
-    if not run.state.exists():  # a resumed run keeps the validation part that it started with
-        examples = with_groups(examples, library, device)
-        run.save_parts([example.row for example in examples], parts_of(examples, settings, split))
-    return take_fingerprints({row.digest: location for row, location in examples}, library.cache, device)
+def _divide(run: RunFolder, examples: list[Example], recipe: Recipe, split: str) -> None:
+    """Store the examples' groups and parts."""
+    may_validate = recipe.may_validate(examples)
+    run.save_parts([example.row for example in examples], parts_of(examples, may_validate, recipe.settings, split))
+    if seen := len(examples) - recipe.is_new_to_base(examples).sum():
+        consequence = (
+            "Too few others are left, so the validation figures are too good and the run has no intervals."
+            if may_validate.all()
+            else "The validation figures and the intervals come from the others."
+        )
+        mention(f"The model to start from was trained on {seen:,} of these images, or on copies. {consequence}")
 
 
 def _data(split: GivenTable, images: int, skipped: int) -> TrainingData:

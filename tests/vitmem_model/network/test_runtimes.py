@@ -3,14 +3,16 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import timm
 import torch
 from conftest import TINY, draw
 
+import vitmem
 from vitmem import ViTMem
 from vitmem.example import drawing
-from vitmem_model.network import siglip
+from vitmem_model.network import checkpoints, siglip
 from vitmem_model.network.architecture import Architecture
 from vitmem_model.network.head import Head
 from vitmem_model.network.modules import Network, pretrained
@@ -71,6 +73,22 @@ def test_a_fast_runtime_yields_where_the_head_magnifies_its_error():
         for weight in (directions[0] / (own._exact @ directions[0]).std() / 4, directions[-1] * 10)
     ]
     assert names == [INT8, FLOAT32]
+
+
+def test_a_runtime_that_is_known_to_fail_is_not_opened_again(monkeypatch):
+    network = small("vit_base_patch16_224", (), qk_norm=True)
+    Runner.of(network, "cpu", "float32", None)
+    opened = []
+    monkeypatch.setattr(choice, "OnnxRuntime", opened.append)
+    assert Runner.of(network, "cpu", "float32", None).runtime.name == "cpu-float32" and not opened
+
+
+def test_a_new_run_needs_no_torch_and_scores_as_its_file_does(example, tmp_path, monkeypatch):
+    table, run = pd.read_csv(example / "synthetic_scores.csv").tail(8), tmp_path / "run"
+    vitmem.train(table, run, images=example / "images", preset="quick", backbone=TINY, device="cpu")
+    from_file = ViTMem(shutil.copytree(run, tmp_path / "copy"), device="cpu")
+    monkeypatch.delattr(checkpoints, "load_network")
+    assert ViTMem(run, device="cpu")(IMAGES) == from_file(IMAGES)
 
 
 def test_int8_scores_are_close_and_do_not_depend_on_the_batch(run):

@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -16,15 +15,16 @@ from vitmem_data.compute.parallel import in_batches
 from vitmem_data.io.errors import mention
 from vitmem_data.io.files import short_hash
 from vitmem_data.io.images import decode
+from vitmem_model import PHOTOS
 from vitmem_model.network.head import Head
 from vitmem_model.network.modules import Network
 from vitmem_model.network.runtimes import Runtime
-from vitmem_model.network.runtimes.conversion import convert, is_convertible
 from vitmem_model.network.runtimes.onnx_runtime import FLOAT32, INT8, Converted, OnnxRuntime
 from vitmem_model.network.runtimes.torch_runtime import TorchRuntime
 from vitmem_model.network.store import make_room, store_folder
 
-PHOTOS = Path(__file__).parents[2] / "photos"
+Way = str | torch.dtype  # to run a network: the name of a graph for ONNX Runtime, or the precision for torch
+
 PARTS = ((0, 0, 1, 1), (0, 0, 0.55, 0.55), (0.45, 0.45, 1, 1))  # of each photo
 CENTRE = ((0.15, 0.15, 0.85, 0.85),)
 # Root mean squares over the samples. Among hundreds of photos, the largest error is about three times that.
@@ -34,7 +34,7 @@ FEATURE_ERROR = 0.05  # in standard deviations of the features, for a head that 
 EXACT_ERROR = 0.001  # the same, for float32
 
 
-def agrees(features: np.ndarray, exact: np.ndarray, head: Head | None, most: float = FEATURE_ERROR) -> bool:
+def agrees(features: np.ndarray, exact: np.ndarray, head: Head | None, most: float) -> bool:
     if not head:
         return bool(np.sqrt(np.mean((features - exact) ** 2 / (exact.var(0) + 1e-8))) <= most)
     errors, (low, high) = head(features) - head(exact), head.span
@@ -43,39 +43,41 @@ def agrees(features: np.ndarray, exact: np.ndarray, head: Head | None, most: flo
 
 
 class Choice:
-    """Each runtime's features of the samples are kept, so another head on the same body is judged at no cost."""
+    """Each way's features of the samples are kept, so another head on the same body is judged without running it."""
 
     def __init__(self, network: Network, body: str, device: str | None) -> None:
         self.network, self.body, self.device = network, body, pick_device(device)
 
     def runtime(self, precision: Precision, head: Head | None) -> Runtime:
-        dtype = pick_dtype(self.device, precision)
-        if precision != "auto" and dtype != torch.float32:
-            return self._torch(dtype)
-        for runtime, is_exact in self._candidates(dtype, hurried=precision == "auto"):
-            features = self._features(runtime.name, runtime)
-            if agrees(features, self._exact, None, EXACT_ERROR) if is_exact else agrees(features, self._exact, head):
-                return runtime
-        return self._torch(torch.float32)
+        return next(filter(None, map(self._open, self.ways(precision, head))))
 
-    def _candidates(self, dtype: torch.dtype, hurried: bool) -> Iterator[tuple[Runtime, bool]]:
-        """The fastest first, each with whether it is meant to be exact."""
-        converts = self.device.type == "cpu" and is_convertible(self.network)
-        if converts and hurried and (runtime := self._onnx(INT8)):
-            yield runtime, False
-        if dtype != torch.float32:
-            yield self._torch(dtype), False
-        if converts and (runtime := self._onnx(FLOAT32)):
-            yield runtime, True
+    def ways(self, precision: Precision, head: Head | None) -> Iterator[Way]:
+        """Those that are accurate enough, the fastest first. 16 bits that were asked for are not checked."""
+        dtype, is_cpu = pick_dtype(self.device, precision), self.device.type == "cpu"
+        if is_cpu and precision == "auto" and self._agrees(INT8, head):
+            yield INT8
+        if dtype != torch.float32 and (precision != "auto" or self._agrees(dtype, head)):
+            yield dtype
+        if is_cpu and self._agrees(FLOAT32, None, EXACT_ERROR):
+            yield FLOAT32
+        yield torch.float32
 
-    def _torch(self, dtype: torch.dtype) -> Runtime:
-        return TorchRuntime(self.network, self.device, dtype)
+    def _agrees(self, way: Way, head: Head | None, most: float = FEATURE_ERROR) -> bool:
+        features = self._features(way)
+        return features is not None and agrees(features, self._exact, head, most)
+
+    def _open(self, way: Way) -> Runtime | None:
+        return TorchRuntime(self.network, self.device, way) if isinstance(way, torch.dtype) else self._onnx(way)
 
     def _onnx(self, name: str) -> Runtime | None:
         converted = Converted(self.body, name)
         try:
             with FileLock(store_folder() / ".converting"):
                 if not converted.is_intact():
+                    from vitmem_model.network.runtimes.conversion import convert, is_convertible
+
+                    if not is_convertible(self.network):
+                        return None
                     make_room()
                     convert(self.network, converted, self._samples(CENTRE))
                 return OnnxRuntime(converted)
@@ -86,16 +88,19 @@ class Choice:
 
     @cached_property
     def _exact(self) -> np.ndarray:
-        return self._features("exact", None)
+        features = self._features(torch.float32)
+        assert features is not None
+        return features
 
-    def _features(self, runtime_name: str, runtime: Runtime | None) -> np.ndarray:
-        """Of the samples, by default from torch in float32."""
+    def _features(self, way: Way) -> np.ndarray | None:
+        """Of the samples, if the network can be run that way."""
         machine = short_hash(platform.node(), sorted(torch.cpu.get_capabilities().items()))
-        name, path = f"{self.body} {runtime_name} {machine}", store_folder() / "samples.sqlite"
+        name, path = f"{self.body} {self.device.type} {way} {machine}", store_folder() / "samples.sqlite"
         with open_cache(path) as cache:
             saved = cache.get(name)
         if saved is None:
-            runtime = runtime or self._torch(torch.float32)
+            if not (runtime := self._open(way)):
+                return None
             saved = np.concatenate([*in_batches(runtime, self._samples(PARTS), 3, "Checking the model")]).tobytes()
             with open_cache(path) as cache:
                 cache.put([(name, saved)])

@@ -30,7 +30,7 @@ class TorchRuntime:
     def _share_of_device(self) -> Iterator[None]:
         """Threads take turns at a GPU. They divide a CPU's cores, which beats all the cores on one batch."""
         if self.device.type != "cpu":
-            with self._turn:
+            with self._turn, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # or float32 isn't exact
                 yield
             return
         self._callers.add(threading.get_ident())
@@ -47,4 +47,4 @@ class TorchRuntime:
             torch.inference_mode(),
             torch.autocast(self.device.type, self.dtype, self.dtype != torch.float32),
         ):
-            return self._network.features(torch.from_numpy(images).to(self.device)).cpu().numpy()
+            return self._network.features(torch.from_numpy(images)).cpu().numpy()
