@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 import vitmem
 from vitmem import options
 from vitmem.advice import say_next
-from vitmem.reporting import figures, say_figures, say_seen
+from vitmem.reporting import say_comparison, say_figures, say_seen
 from vitmem_data.io.errors import counted
 
 app = Typer()
@@ -72,10 +72,11 @@ def train(
     data, chosen = run["data"], {name: value for name, value in run["chosen"].items() if value is not None}
     print(f"Trained on {counted(data['images'], 'image')}{leaving_out(data['skipped'])}")
     print("Chosen:", ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in chosen.items()))
-    test = split.with_name(split.name.replace("train", "test")) if "train" in split.name else "TEST"
+    test = split.with_name(split.name.replace("train", "test"))
     place = ["-w", workspace] if workspace else ["--images", images]
     scores = [*["--column", column] * bool(column), *["--scale", scale] * bool(scale)]
-    say_next("evaluate", out, test, *place, *scores, *["--skip-missing"] * skip_missing)
+    has_test = test != split and test.exists()
+    say_next("evaluate", out, test if has_test else "TEST", *place, *scores, *["--skip-missing"] * skip_missing)
 
 
 @app.command()
@@ -113,7 +114,7 @@ def evaluate(
     say_figures(result)
     say_seen(result, "The model")
     if against:
-        print(f"{against}: {figures(result['other'])}\nDifference: {figures(result['difference'], '+')}")
+        say_comparison(result, str(against))
 
 
 @app.command()

@@ -57,3 +57,14 @@ def say_seen(result: Any, model: str) -> None:
     if not result["history_complete"]:
         print("It started from a .pth file, whose training images are unknown.")
     say_compared(compared)
+
+
+def say_comparison(result: Any, other: str) -> None:
+    print(f"{other}: {figures(result['other'])}")
+    if result["other_seen"] is None:
+        print(f"What {other} was trained on is unknown.")
+    elif result["other_seen"]:
+        print(f"{other} was trained on {result['other_seen']:,} of these images, or on copies.")
+    print(f"Difference: {figures(result['difference'], '+')}")
+    if result["unseen_difference"]:
+        print(f"Difference on images that neither saw: {figures(result['unseen_difference'], '+')}")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from vitmem_data.compute.precision import Precision
+from vitmem_data.corpus.leaks import Leaks
 from vitmem_data.io.cells import GivenTable, table_name, table_path
 from vitmem_data.io.csv_writer import TABLES
 from vitmem_data.io.drafts import write_json
@@ -14,11 +15,10 @@ from vitmem_data.io.outputs import Outputs
 from vitmem_data.io.rows import Row, one_scale, read_predictions, read_score_table, read_scores
 from vitmem_data.sources.library import Example, Library
 from vitmem_data.sources.pairing import rows_named_like
-from vitmem_model.metrics import difference
 from vitmem_model.prediction import GivenModel, ViTMem, as_model
 from vitmem_model.result_figures import draw_parts, draw_predictions, figure_files
 from vitmem_model.results import Evaluation, Predictions, labels_by, measured
-from vitmem_model.training.history import history_of
+from vitmem_model.training.history import History, history_of
 
 
 def evaluate(
@@ -59,13 +59,13 @@ def evaluate(
     predictions = _predictions(ours, examples, library, skip_missing and other is None)
     if len(predictions.rows) < len(examples):
         labels = labels_by(predictions.rows, by)
-    history = history_of(ours.weights, published) if isinstance(ours, ViTMem) else None
-    leaks = history and history.leaks(examples, library, device)
+    history = _history(ours, published)
+    leaks = history.leaks(examples, library, device)
     result = measured(predictions, leaks, labels)
-    result["history_complete"] = bool(history and history.complete)
+    result["history_complete"] = history.complete
     result["skipped"] = len(listed) - len(predictions.rows)
     if other:
-        _compare(result, predictions, other)
+        _compare(result, predictions, other, leaks, _history(theirs, published).leaks(examples, library, device))
     if out:
         results, table, scatter, _, parts, _ = _files_for(Path(out))
         with outputs:
@@ -83,6 +83,10 @@ def _predictor(given: Any, device: str | None, precision: Precision) -> Any:
         if path is None or (path.suffix.lower() in TABLES and not path.is_dir()):
             return given
     return as_model(given, device, precision)
+
+
+def _history(predictor: Any, published: StrPath | None) -> History:
+    return history_of(predictor.weights, published) if isinstance(predictor, ViTMem) else History([], False)
 
 
 def _measured_table(predictor: Any, split: GivenTable | None) -> GivenTable:
@@ -139,10 +143,12 @@ def _predictions(
     return Predictions([row for row, _ in paired], [match.mem or 0 for _, match in paired], scale)
 
 
-def _compare(result: Evaluation, ours: Predictions, theirs: Predictions) -> None:
+def _compare(
+    result: Evaluation, ours: Predictions, theirs: Predictions, our_leaks: Leaks | None, their_leaks: Leaks | None
+) -> None:
+    seen = {place for leaks in (our_leaks, their_leaks) if leaks for place in leaks.by_test}
+    unseen = [place for place in range(len(ours.rows)) if place not in seen]
     result["other"] = theirs.summary()
-    result["difference"] = difference(*ours.arrays(), theirs.arrays()[1])
-    if result["mse"] is None or result["other"]["mse"] is None:
-        result["difference"] |= {"mse": None, "mse_interval": None}
-    if result["spearman"] is None:
-        result["difference"] |= {"spearman": None, "spearman_interval": None}
+    result["other_seen"] = len(their_leaks.by_test) if their_leaks else None
+    result["difference"] = ours.minus(theirs)
+    result["unseen_difference"] = ours.among(unseen).minus(theirs.among(unseen)) if seen else None

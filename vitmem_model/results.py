@@ -13,7 +13,7 @@ from vitmem_data.io.headers import spelling
 from vitmem_data.io.rows import Row, scales_among, write_rows
 from vitmem_data.io.scales import PRESUMED, Scored, are_comparable
 from vitmem_model.ceiling import DEFINITION, Ceiling, noise_ceiling
-from vitmem_model.metrics import Summary, summary
+from vitmem_model.metrics import Summary, difference, summary
 
 MOST_VALUES = 200
 MOST_CATEGORIES = 50  # that are reported unasked
@@ -35,7 +35,9 @@ class Evaluation(Part):
     history_complete: NotRequired[bool]
     skipped: NotRequired[int]
     other: NotRequired[Summary]
+    other_seen: NotRequired[int | None]
     difference: NotRequired[Summary]
+    unseen_difference: NotRequired[Summary | None]  # without the images that either model saw, if there are any
 
 
 class Predictions(NamedTuple):
@@ -65,7 +67,15 @@ class Predictions(NamedTuple):
         )
 
     def summary(self) -> Summary:
-        figures = summary(*self.arrays())
+        return self._meaningful(summary(*self.arrays()))
+
+    def minus(self, other: "Predictions") -> Summary:
+        """The paired difference from other predictions for the same rows."""
+        if not self.rows:
+            return self.summary()
+        return other._meaningful(self._meaningful(difference(*self.arrays(), other.arrays()[1])))
+
+    def _meaningful(self, figures: Summary) -> Summary:
         if not self.is_on_one_scale():
             figures |= {"mse": None, "mse_interval": None}
         if len(scales_among(self.rows)) > 1:

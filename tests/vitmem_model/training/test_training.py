@@ -17,6 +17,7 @@ from scipy.stats import spearmanr
 import vitmem
 from vitmem import VitmemError
 from vitmem.example import drawing, synthetic_score
+from vitmem.reporting import say_comparison
 from vitmem_data.io.files import digest_of
 from vitmem_model.metrics import measures, summary
 from vitmem_model.network.modules import pretrained
@@ -76,6 +77,17 @@ def test_paired_comparison_with_a_model_or_a_table(example, run, tmp_path):
     rows[1:].to_csv(tmp_path / "other.csv")
     with pytest.raises(VitmemError, match=f"no prediction for {rows.file[0]}"):
         vitmem.evaluate(run, test, against=tmp_path / "other.csv", **where)
+
+
+def test_a_comparison_sets_apart_what_the_other_model_saw(example, run, capsys):
+    table = pd.concat(pd.read_csv(example / f"ws/splits/{side}.csv").head(9) for side in ("train", "test"))
+    where = {"against": run, "workspace": example / "ws"}
+    result = vitmem.evaluate(table.assign(prediction=table.mem), **where)
+    fair = vitmem.evaluate(table.assign(prediction=table.mem)[9:], **where)
+    assert (result["other_seen"], fair["other_seen"], fair["unseen_difference"]) == (9, 0, None)
+    assert result["unseen_difference"] == fair["difference"]
+    say_comparison(vitmem.evaluate(table.assign(prediction=table.mem)[:9], **where), "run")
+    assert "neither saw: Spearman undefined, 0 images" in capsys.readouterr().out
 
 
 def test_fine_tuning_learns_and_resumes_to_the_same_weights(small, tmp_path, monkeypatch):
