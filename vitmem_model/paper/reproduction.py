@@ -98,7 +98,8 @@ class Reproduction:
         for split in chosen:
             held = Split(split.name, _with_digests(split.train, digests), _with_digests(split.test, digests))
             result = results[split.name] = self._run(held, settings, changes, overwrite)
-            self.say(f"{split.name}: Spearman {result['spearman'] or 0:.3f} on {result['images']:,} images")
+            spearman = "undefined" if result["spearman"] is None else f"{result['spearman']:.3f}"
+            self.say(f"{split.name}: Spearman {spearman} on {result['images']:,} images")
         if len(chosen) < len(planned):
             self.caveats.append(f"only {len(chosen)} of {len(planned)} runs were made")
         with outputs:
@@ -111,7 +112,8 @@ class Reproduction:
             validation_rows(self.name, self.library, scores, column),
         )
         held, final = self._held(rows), self.out / "table3" / "final" / "run"
-        predictor = as_model(model or (final if is_finished(final) else None), self.device)
+        takes_final = not model and is_finished(final)
+        predictor = as_model(final if takes_final else model, self.device)
         self.say(_duration(_seconds_per_image(predictor.runner.architecture, self.device) * len(held)))
         images, expected = len({row.file for row in rows}), VALIDATION_IMAGES[self.name]
         if len(rows) == len(held) and images < expected:
@@ -119,8 +121,8 @@ class Reproduction:
         if self.dry_run:
             return {}
         with outputs:
-            results = validate(predictor, held, self.library, outputs, self.folder, self.published)
-            method = f"the model {model_name(predictor.weights)}"
+            results = validate(predictor, held, self.library, outputs, self.folder, self.published, self.device)
+            method = "our final model of Table 3" if takes_final else f"the model {model_name(predictor.weights)}"
             return write_results(outputs, self.folder, self.name, results, method, self.caveats)
 
     def _outputs(self, further: str | None = None, scores: GivenTable | None = None) -> Outputs:
@@ -133,13 +135,23 @@ class Reproduction:
         if len(held) < len(rows):
             lacking = Counter(row.source for row in rows) - Counter(row.source for row, _ in held)
             self.say(f"Missing: {', '.join(f'{count:,} of {source}' for source, count in sorted(lacking.items()))}.")
-            self.say("The figures will not be comparable with the paper's.")
             self.caveats.append(f"only {len(held):,} of {len(rows):,} images were available")
+        if crops := len(self._crops().intersection(location for _, location in held)):
+            self.say(f"{crops:,} are square crops, where the paper used the whole photos. See ingest's --originals.")
+            self.caveats.append(f"{crops:,} images were square crops of the paper's")
+        if self.caveats:
+            self.say("The figures will not be comparable with the paper's.")
         if not held:
             raise VitmemError(
                 f"{self.library.name} has none of the images for {self.name}. docs/reproducing.md lists the downloads."
             )
         return held
+
+    def _crops(self) -> set[str | None]:
+        """The files of CVPR2011 and FIGRIM that a workspace has not swapped for their SUN originals."""
+        kinds = self.library.ws.sources.kinds() if self.library.ws else {}
+        cropped = (entry for entry in self.library.entries if kinds[entry.source] in ("cvpr2011", "figrim"))
+        return {entry.location for entry in cropped if not entry.original}
 
     def _run(self, split: Split, settings: Settings, changes: dict[str, Any], overwrite: bool) -> Evaluation:
         """Train and test on one split, unless that has been done with the same inputs."""

@@ -24,10 +24,11 @@ def validate(
     outputs: Outputs,
     folder: Path,
     published: StrPath | None,
+    device: str | None,
 ) -> dict[str, Evaluation]:
     wholes = [example for example in examples if not box_of(example.row)]
     objects = [example for example in examples if box_of(example.row)]
-    leaks = history_of(predictor.weights, published).leaks(wholes + objects, library, None)
+    leaks = history_of(predictor.weights, published).leaks(wholes + objects, library, device)
     scores = predictor.cached_scores(wholes, library.cache)
     with progress("Objects", len(objects)) as bar:
         for batch in chunks(objects, 64):

@@ -7,7 +7,7 @@ from random import Random
 
 import pandas as pd
 import pytest
-from conftest import TINY, draw, scored
+from conftest import TINY, draw, scored, write_scores
 from matplotlib.figure import Figure
 from PIL import Image
 from scipy.stats import spearmanr
@@ -15,8 +15,9 @@ from wordfreq import top_n_list
 
 import vitmem
 from vitmem import VitmemError
-from vitmem.example import PHOTOS, drawing
+from vitmem.example import drawing
 from vitmem_data.sources.library import Library
+from vitmem_model import PHOTOS
 from vitmem_model.paper import reproduction
 from vitmem_model.paper.experiments import training_splits
 from vitmem_model.paper.semantics import captions
@@ -55,6 +56,13 @@ def test_tables_2_and_3_use_the_published_splits(data):
     )
     assert [(len(split.train), len(split.test)) for split in second] == [(63_741, 5000)] * 10
     assert (len(third), third[-1].name, len(third[-1].test)) == (11, "final", 7165)
+
+
+def test_crops_are_not_passed_off_as_the_papers_images(data, ws, tmp_path):
+    vitmem.ingest("figrim", data / "figrim", ws)
+    said, options = [], {"published": data / "published_splits", "preset": "quick", "backbone": TINY, "splits": 1}
+    vitmem.reproduce(3, tmp_path, workspace=ws, dry_run=True, say=said.append, **options)
+    assert said[2].startswith(f"{said[0].split()[0]} are square crops")
 
 
 def test_validation_on_images_and_objects(run, tmp_path):
@@ -134,6 +142,18 @@ def test_a_real_model_captions_once(tmp_path, ws, monkeypatch):
     assert {"cat", "cup"} <= set(nouns.noun)
     monkeypatch.setattr(captions.Captioner, "__init__", None)
     assert vitmem.semantics(tmp_path / "photos.csv", tmp_path / "out", workspace=ws).nouns[0].equals(nouns)
+
+
+def test_a_table_of_paths_needs_no_folder_and_scales_are_not_mixed(tmp_path, monkeypatch):
+    draw(tmp_path / "photos", range(2))
+    monkeypatch.setattr(captions, "caption", lambda examples, *_: ["a cat"] * len(examples))
+    table = write_scores(tmp_path / "scores.csv", {"photos/0.jpg": 0.4, tmp_path / "photos/1.jpg": 0.6, "0.jpg": 0.9})
+    with pytest.raises(VitmemError, match=r"1 of the 3 rows .* --images .*: 0\.jpg"):
+        vitmem.semantics(table, tmp_path / "out")
+    assert vitmem.semantics(table, tmp_path / "out", skip_missing=True).nouns[0].values.tolist() == [["cat", 2, 0.5]]
+    mixed = pd.DataFrame({"file": ["a.jpg", "b.jpg"], "mem": [0.5, 70], "set": ["ours", "theirs"], "caption": "a cat"})
+    with pytest.raises(VitmemError, match="different scales"):
+        vitmem.semantics(mixed, tmp_path / "out")
 
 
 def test_without_the_extra_the_command_says_how_to_install_it(tmp_path):

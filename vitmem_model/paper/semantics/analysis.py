@@ -14,9 +14,10 @@ from vitmem_data.io.drafts import write_json
 from vitmem_data.io.errors import VitmemError, some
 from vitmem_data.io.files import StrPath
 from vitmem_data.io.outputs import Outputs
-from vitmem_data.io.rows import Row, read_predictions
-from vitmem_data.sources.digests import Digests
-from vitmem_data.sources.library import Example, Library
+from vitmem_data.io.rows import Row, read_predictions, scales_among
+from vitmem_data.sources.folders import Folder
+from vitmem_data.sources.joining import ImageFile, Match
+from vitmem_data.sources.library import Library
 from vitmem_data.workspace import cache_folder
 from vitmem_model.paper.semantics.figures import draw_comparison, draw_scale
 from vitmem_model.paper.semantics.nouns import noun_scores
@@ -53,8 +54,14 @@ def semantics(
     tables = [read_predictions(own, column, ["caption"]) for own in given]
     library = Library(workspace, images) if workspace or images else None
     scored = [[row for row in rows if row.mem is not None] for rows in tables]
+    for own, rows in zip(given, scored, strict=True):
+        if len(scales := scales_among(rows)) > 1:
+            raise VitmemError(
+                f"{table_name(own)} has scores on different scales, which can't be averaged: {some(scales)}. Give each "
+                "scale a table of its own or, if they are one, name it in a column mem_scale."
+            )
     located = [
-        None if _has_captions(rows) else _located(own, rows, library, skip_missing)
+        None if _has_captions(rows) else (library or NamedFiles(own)).examples(rows, own, skip_missing)
         for own, rows in zip(given, scored, strict=True)
     ]
     names = [f"nouns{suffix}.{kind}" for suffix in SUFFIXES[: len(given)] for kind in ("csv", "png", "pdf")]
@@ -95,30 +102,28 @@ def _has_captions(rows: Sequence[Row]) -> bool:
     return any("caption" in row.details.columns for row in rows)
 
 
-def _located(table: GivenTable, rows: list[Row], library: Library | None, skip_missing: bool) -> list[Example]:
+class NamedFiles(Library):
     """A table from `vitmem predict` names its images by their paths, and needs no folder."""
-    if library:
-        return library.examples(rows, table, skip_missing)
-    home = (table_path(table) or Path()).parent
-    paths = [next((str(path) for path in (Path(row.file), home / row.file) if path.is_file()), "") for row in rows]
-    digests = Digests()
-    digests.read(filter(None, paths))
-    found = [Example(row._replace(digest=digests[path] or ""), path) for row, path in zip(rows, paths, strict=True)]
-    lacking = [
-        row.file
-        for row, (held, _) in zip(rows, found, strict=True)
-        if not held.digest or row.digest not in ("", held.digest)
-    ]
-    if len(lacking) == len(rows) or (lacking and not skip_missing):
-        raise VitmemError(
-            f"{len(lacking):,} of the {len(rows):,} images of {table_name(table)} were not found: {some(lacking)}. "
-            "Say where they are with -w or --images, or leave them out with --skip-missing."
-        )
-    return [
-        example
-        for row, example in zip(rows, found, strict=True)
-        if example.row.digest and row.digest in ("", example.row.digest)
-    ]
+
+    def __init__(self, table: GivenTable) -> None:
+        self.home = (table_path(table) or Path()).parent
+        super().__init__(None, self.home)
+        self.name = "the places that it names (-w or --images says where else they are)"
+
+    def matches(self, rows: Sequence[Row], table: GivenTable | None = None, **_: bool) -> list[Match]:
+        paths = {
+            row.file: str(path) for row in rows for path in (self.home / row.file, Path(row.file)) if path.is_file()
+        }
+        self.digests.read(paths.values())
+        folder = Folder(self.home, paths)
+
+        def match(row: Row) -> Match:
+            if row.file not in paths:
+                return Match()
+            is_same = row.digest in ("", self.digests[paths[row.file]])
+            return Match(ImageFile(folder, row.file)) if is_same else Match(changed=True)
+
+        return list(map(match, rows))
 
 
 def _compare(outputs: Outputs, folder: Path, nouns: list[pd.DataFrame], labels: list[str]) -> dict[str, Any]:
