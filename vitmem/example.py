@@ -10,13 +10,13 @@ from random import Random
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-import vitmem_model
 from vitmem_data.io.csv_writer import stream_csv
 from vitmem_data.io.errors import command_line
 from vitmem_data.io.outputs import write_once
+from vitmem_data.io.rows import read_scores
+from vitmem_model import PHOTOS
 
 DRAWINGS = 110
-PHOTOS = Path(vitmem_model.__file__).with_name("photos")
 
 
 def drawing(seed: int, size: tuple[int, int] = (320, 240)) -> Image.Image:
@@ -82,7 +82,7 @@ def run_demo(folder: Path, command: Callable[[list[str]], object]) -> None:
     step("build", "-w", ws)
     step("train", ws / "splits/train.csv", "-w", ws, "--preset", "quick", "--out", run, "--overwrite")
     step("evaluate", run, ws / "splits/test.csv", "-w", ws, "--out", folder / "test.json")
-    step("predict", folder / "images/chelsea.jpg", "--model", run)
+    step("predict", folder / "images" / read_scores(ws / "splits/test.csv")[0].file, "--model", run)
     program = ["vitmem"] if shutil.which("vitmem") else [sys.executable, "-m", "vitmem"]
     print("\nThe scores were synthetic, so this model says nothing about human memory.")
     print(f"To judge the doubtful pairs in your browser, run:\n\n    {command_line(*program, 'review', '-w', ws)}")

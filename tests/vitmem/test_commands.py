@@ -35,6 +35,7 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     )
     result = command("demo", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")})
     assert result.returncode == 0, result.stderr
+    assert "knew their scores" not in result.stderr
     assert "synthetic" in result.stdout and result.stdout.endswith(f"review -w {Path('vitmem-demo/ws')}\n")
     assert json.loads((tmp_path / "vitmem-demo/test.json").read_text())["spearman"] > 0.5
     assert {"board.js", "board.css", "viewer.js"} <= {path.name for path in (tmp_path / "site/review_app").rglob("*")}
