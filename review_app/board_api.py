@@ -1,17 +1,18 @@
 """The board's requests. They bypass Streamlit, whose reruns are too slow for a key and drop what they interrupt."""
 
-import json
 from pathlib import Path
 from typing import Any
 
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import Response
 
 from review_app.actions import Action, Excluding, Judging, Mark, Pairing, Restoring, Skipping, TakingOut, Undoing
 from review_app.gallery.listing import Browsing
 from review_app.groups import ShownGroup
 from review_app.queue import ReviewQueue
+from review_app.responses import as_json, as_text, outdated_page
 from review_app.screens import Place
 from review_app.state import Filters
 from vitmem_data.io.errors import VitmemError
@@ -32,18 +33,14 @@ SCRIPTS = {path.name: path.read_bytes() for path in Path(__file__).with_name("br
 def send_script(request: Request) -> Response:
     if script := SCRIPTS.get(request.path_params["name"]):
         return Response(script, media_type="text/javascript", headers={"Cache-Control": "no-cache"})
-    return PlainTextResponse("There is no such script.", 404)
+    return as_text("There is no such script.", 404)
 
 
 def send_similar(queue: ReviewQueue, request: Request) -> Response:
     try:
         return as_json(queue.gallery.similar(request.path_params["digest"]))
     except VitmemError as error:
-        return PlainTextResponse(str(error), 503)
-
-
-def as_json(reply: object) -> Response:
-    return Response(json.dumps(reply, default=vars), media_type="application/json")
+        return as_text(str(error), 503)
 
 
 async def answer(queue: ReviewQueue, request: Request) -> Response:
@@ -52,15 +49,18 @@ async def answer(queue: ReviewQueue, request: Request) -> Response:
         sent = await request.json()
         place, action = _place(sent["place"]), _action(sent["action"]) if sent.get("action") else None
     except (ValueError, LookupError, TypeError):
-        return PlainTextResponse("This page doesn't fit the running version of the app. Reload it.", 400)
+        return outdated_page()
     try:
         if action:
             reply: object = await run_in_threadpool(queue.act, place, action)
         else:
             reply = await run_in_threadpool(queue.hold if sent.get("holding") else queue.look, place)
     except VitmemError as error:
-        return PlainTextResponse(str(error), 503)
-    return as_json(reply)
+        return as_text(str(error), 503)
+    response = as_json(reply)
+    if not action:  # so any open tab keeps Images ready, also after a `dedup` or a build
+        response.background = BackgroundTask(queue.gallery.read_ahead)
+    return response
 
 
 def _place(sent: dict[str, Any]) -> Place:

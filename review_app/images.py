@@ -5,11 +5,12 @@ import json
 from functools import lru_cache
 
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import Response
 
+from review_app.locating import located
 from review_app.queue import ReviewQueue
+from review_app.responses import as_json, as_text
 from vitmem_data.io.errors import UnreadableImageError
-from vitmem_data.io.files import digest_of, stamp
 from vitmem_data.io.images import decode
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import key_of
@@ -17,25 +18,6 @@ from vitmem_data.workspace.records import key_of
 SIZES = {"small": 360, "large": 1200, "full": 16_384}  # browsers draw nothing larger
 LOSSLESS_PIXELS = 4_000_000  # beyond these, PNG takes seconds
 CACHED = {"Cache-Control": "private, max-age=3600"}
-
-
-def located(ws: Workspace, digest: str) -> str:
-    """A file that still has this content. A verdict given on another picture would be stored against this one."""
-    problem = UnreadableImageError(digest, "it is not in the workspace")
-    for file in ws.sources.files_with(digest):
-        location = str(file.location)
-        if (present := stamp(location)) and (present == file.stamp or _digest(location, present) == digest):
-            return location
-        problem = UnreadableImageError(file.file, "it has changed" if present else "it is gone")
-    raise problem
-
-
-@lru_cache(maxsize=4096)
-def _digest(location: str, stamp: str) -> str | None:
-    try:
-        return digest_of(location)
-    except OSError:
-        return None
 
 
 def _encoded(location: str, size: str) -> tuple[bytes, str]:
@@ -58,12 +40,12 @@ def _preview(location: str, digest: str, size: str) -> tuple[bytes, str]:
 def send_image(ws: Workspace, request: Request) -> Response:
     size, digest = request.path_params["size"], request.path_params["digest"]
     if size not in SIZES:
-        return PlainTextResponse(f"The sizes are {', '.join(SIZES)}.", 404)
+        return as_text(f"The sizes are {', '.join(SIZES)}.", 404)
     try:
-        location = located(ws, digest)
+        location = located(digest, ws.sources.files_with(digest))
         content, kind = _encoded(location, size) if size == "full" else _preview(location, digest, size)
     except UnreadableImageError as error:
-        return PlainTextResponse(f"{error.image}: {error.reason}.", 404, {"X-Content-Type-Options": "nosniff"})
+        return as_text(f"{error.image}: {error.reason}.", 404)
     return Response(content, media_type=kind, headers=CACHED)
 
 
@@ -74,8 +56,9 @@ def send_differences(queue: ReviewQueue, request: Request) -> Response:
     with queue.state() as state:
         pair = state.pairs.get(key_of(request.path_params["a"], request.path_params["b"]))
     if not pair or not (transform := json.loads(pair.transform)):
-        return JSONResponse(None)
+        return as_json(None)
     try:
-        return JSONResponse(differences(located(queue.ws, pair.a), located(queue.ws, pair.b), transform))
+        a, b = (located(digest, queue.ws.sources.files_with(digest)) for digest in (pair.a, pair.b))
+        return as_json(differences(a, b, transform))
     except UnreadableImageError:
-        return JSONResponse(None)
+        return as_json(None)

@@ -1,9 +1,11 @@
 """Serving the Streamlit pages and the workspace's images."""
 
 import getpass
+import logging
 import secrets
 import socket
 import threading
+import time
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, nullcontext, suppress
@@ -27,6 +29,7 @@ from vitmem_data.io.errors import VitmemError
 from vitmem_data.io.files import StrPath
 from vitmem_data.workspace import open_workspace
 
+HEAD_START = 1.5  # seconds for a browser that is opening, before we read what only Images needs
 OPTIONS = {
     "browser_gatherUsageStats": False,
     "server_headless": True,
@@ -54,6 +57,8 @@ def _review_routes(queue: ReviewQueue) -> list[Route]:
 def _load(queue: ReviewQueue) -> None:
     with suppress(VitmemError), queue.state():  # the first page shows any error
         pass
+    time.sleep(HEAD_START)
+    queue.gallery.read_ahead()
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
@@ -109,4 +114,5 @@ def _serve(server: uvicorn.Server, listener: socket.socket) -> None:
                 pass
             serving.result()
         finally:
+            logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)  # a request that is cut short is no error
             server.should_exit = True

@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.responses import Response
 
 from review_app.model import Model, Prediction
+from review_app.responses import as_json, as_text, outdated_page
 from vitmem_data.io import scales
 from vitmem_data.io.csv_writer import stream_csv
 from vitmem_data.io.errors import UnreadableImageError, VitmemError
@@ -20,7 +21,6 @@ from vitmem_data.io.errors import UnreadableImageError, VitmemError
 LIMITS = {"files": 500, "megabytes": 50}
 DETAILS = ("low", "high", "percentile", "trained_on", "unlike_training")
 COLUMNS = ("file", "mem", *DETAILS, scales.COLUMN, "sha256", "problem")
-AS_TEXT = {"X-Content-Type-Options": "nosniff"}
 
 
 class Uploads:
@@ -33,31 +33,31 @@ class Uploads:
         task = request.path_params["task"]
         try:
             if (content := await _within_limit(request)) is None:
-                return PlainTextResponse(f"larger than the limit of {LIMITS['megabytes']} MB", 413)
+                return as_text(f"larger than the limit of {LIMITS['megabytes']} MB", 413)
             if task == "table":
                 return _table(json.loads(content))
             return await asyncio.wrap_future(self._turns.submit(answers[task], content))
         except UnreadableImageError as error:
-            return PlainTextResponse(error.reason, 422, AS_TEXT)
+            return as_text(error.reason, 422)
         except VitmemError as error:
-            return PlainTextResponse(str(error), 503, AS_TEXT)
+            return as_text(str(error), 503)
         except (ValueError, LookupError, TypeError, ClientDisconnect):
-            return PlainTextResponse("This page doesn't fit the running version of the app. Reload it.", 400)
+            return outdated_page()
 
     def close(self) -> None:
         self._turns.shutdown(wait=False, cancel_futures=True)
 
     def _load(self, _: bytes) -> Response:
-        return PlainTextResponse(self._model.load(), headers=AS_TEXT)
+        return as_text(self._model.load())
 
     def _score(self, image: bytes) -> Response:
         prediction, preview = self._model.score(image)
         digest = hashlib.sha256(image).hexdigest()
-        return JSONResponse({"prediction": vars(prediction), "sha256": digest, "preview": _address(preview)})
+        return as_json({"prediction": prediction, "sha256": digest, "preview": _address(preview)})
 
     def _map(self, image: bytes) -> Response:
         drawn = self._model.map(image)
-        return JSONResponse({"picture": _address(drawn.jpeg), "limit": drawn.limit})
+        return as_json({"picture": _address(drawn.jpeg), "limit": drawn.limit})
 
 
 def _address(jpeg: bytes) -> str:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
 from review_app.cards import PairCard, VerdictCard, image_seen, pair_card, verdict_card
-from review_app.gallery.catalogue import UNMEASURED, Catalogue
+from review_app.gallery.catalogue import SUCCESSOR, UNMEASURED, Catalogue, kind_of
 from review_app.gallery.listing import comparable
 from review_app.model import Prediction
 from review_app.state import ReviewState
@@ -70,13 +70,13 @@ class Tiles:
     def of(self, row: int, remark: str = "") -> Tile:
         catalogue = self.catalogue
         entry, flags = catalogue.entries[row], catalogue.flags[row]
-        prediction = self._predictions.get(entry.digest or "")
+        prediction = self._prediction(row)
         return Tile(
             source=entry.source,
             file=entry.file,
             digest=entry.digest if entry.readable else None,
             score="" if entry.mem is None else f"{catalogue.shown_scores[row]:.{catalogue.decimals}f}",
-            fate=catalogue.fates[row],
+            fate=kind_of(catalogue.fates[row]),
             split=catalogue.splits[row],
             flags=[] if flags == UNMEASURED else flags.split(),
             category=catalogue.categories[row],
@@ -84,6 +84,12 @@ class Tiles:
             error=prediction.mem - entry.mem if prediction and entry.mem is not None and self.has_error[row] else None,
             remark=remark,
         )
+
+    def _prediction(self, row: int) -> Prediction | None:
+        """A copy of a training image flatters the model as much as that image does."""
+        images = self.catalogue.entries[row], *self.catalogue.copies.get(row, [])
+        own, *of_copies = (self._predictions.get(image.digest or "") for image in images)
+        return replace(own, trained_on=True) if own and any(copy and copy.trained_on for copy in of_copies) else own
 
 
 def opened_image(state: ReviewState, tiles: Tiles, row: int, compared: int | None) -> OpenedImage:
@@ -139,7 +145,7 @@ def _explanation(state: ReviewState, catalogue: Catalogue, row: int) -> str:
         return f"Removed as {as_what} of {_named(removal.survivor)}, which is preferred because {because}."
     if removal.kind in EXPLANATIONS:
         return f"Removed, because {EXPLANATIONS[removal.kind]}."
-    stays = removal.survivor and catalogue.row(removal.survivor) not in catalogue.removals
+    stays = removal.survivor and catalogue.fates[catalogue.row(removal.survivor)] == SUCCESSOR
     successor = f" Its copy {_named(removal.survivor)} is kept." if removal.survivor and stays else ""
     return f"Removed as {removal.reason.rstrip('.')}.{successor}"
 
@@ -150,7 +156,7 @@ def _named(entry: Entry) -> str:
 
 def _facts(catalogue: Catalogue, row: int) -> list[tuple[str, str]]:
     entry = catalogue.entries[row]
-    details, statistics = entry.details, _statistics(entry.location, entry.digest) if entry.readable else None
+    details, digest = entry.details, str(entry.digest)
     facts = {
         "Score": "none" if entry.mem is None else f"{entry.mem:.4g} ({catalogue.scales[row]})",
         "Hits": _share(details.hits, details.responses),
@@ -159,7 +165,7 @@ def _facts(catalogue: Catalogue, row: int) -> list[tuple[str, str]]:
         "Category": details.category,
         "Split": catalogue.splits[row],
     }
-    if statistics:
+    if (path := catalogue.paths([digest]).get(digest)) and (statistics := _statistics(path, digest)):
         facts |= {"Size": f"{statistics.width}×{statistics.height}", "Flags": ", ".join(statistics.flags)}
         looks = {name: getattr(statistics, name) for name in DEFINITIONS if name != "size"}
         facts |= {name.replace("_", " ").capitalize(): f"{value:.3g}" for name, value in looks.items()}

@@ -4,21 +4,29 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
 import numpy as np
 
+from review_app.locating import located
 from review_app.state import Neighbourhood, ReviewState, edition
 from vitmem_data.corpus.assignment import earlier_sides
 from vitmem_data.corpus.fates import Removal, Rules
 from vitmem_data.io import scales
+from vitmem_data.io.errors import UnreadableImageError
 from vitmem_data.verdicts.decisions import Decisions
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Entry
 
-KEPT = "kept"
+KEPT, SUCCESSOR = "kept", "kept: in place of an excluded copy"
 NO_FLAGS, UNMEASURED = "", "?"
+
+
+def kind_of(fate: str) -> str:
+    """A fate may have details after a colon, such as the reason for an exclusion."""
+    return fate.partition(":")[0]
 
 
 class Column:
@@ -64,7 +72,6 @@ class Catalogue:
         for row, entry in enumerate(entries):
             if entry.readable:
                 self.rows_with[str(entry.digest)].append(row)
-        self.paths = {digest: str(entries[rows[0]].location) for digest, rows in self.rows_with.items()}
 
         scores = [entry.mem for entry in entries]
         self.scores = np.array(scores, float)
@@ -80,7 +87,7 @@ class Catalogue:
         self.flags = Column([UNMEASURED] * len(entries))
         self._measured: set[str] = set()
 
-        self._sides = earlier_sides(ws, recipe, self.paths)
+        self._sides = earlier_sides(ws, recipe, self.rows_with)
         self.fates = Column([KEPT] * len(entries))
         self.splits = Column(self._sides.get(str(entry.digest), "") for entry in entries)
         self.removals: dict[int, Removal] = {}
@@ -93,6 +100,14 @@ class Catalogue:
     def best_row(self, digest: str) -> int:
         """The row that stands for all with these bytes."""
         return min(self.rows_with[digest], key=lambda row: row in self.removals)
+
+    def paths(self, digests: Iterable[str]) -> dict[str, str]:
+        """A file for each of the images that can still be found."""
+        paths = {}
+        for digest in digests:
+            with suppress(UnreadableImageError):
+                paths[digest] = located(digest, (self.entries[row] for row in self.rows_with.get(digest, ())))
+        return paths
 
     def add_flags(self, flags: Mapping[str, str]) -> None:
         for digest in (new := flags.keys() - self._measured):
@@ -119,9 +134,13 @@ class Catalogue:
         repeated = (one for one in entries if one.digest in links or len(rows_with.get(one.digest or "", ())) > 1)
         copies = self.rules.copies(repeated, decisions)
         self.copies |= {self.row(copy): group for group in copies if len(group) > 1 for copy in group}
-        for removal in self.rules.removals(entries, copies, decisions):
-            row = self.row(removal.entry)
-            self.removals[row], self.fates[row], self.splits[row] = removal, removal.kind, ""
+        removals = {self.row(removal.entry): removal for removal in self.rules.removals(entries, copies, decisions)}
+        for row, removal in removals.items():
+            is_excluded = removal.kind == "excluded"
+            self.fates[row], self.splits[row] = removal.reason if is_excluded else removal.kind, ""
+            if is_excluded and removal.survivor and self.row(removal.survivor) not in removals:
+                self.fates[self.row(removal.survivor)] = SUCCESSOR
+        self.removals |= removals
 
 
 def _scale_label(scale: str, source: str) -> str:

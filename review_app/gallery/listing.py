@@ -7,7 +7,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from review_app.gallery.catalogue import KEPT, NO_FLAGS, UNMEASURED, Catalogue
+from review_app.gallery.catalogue import KEPT, NO_FLAGS, SUCCESSOR, UNMEASURED, Catalogue, kind_of
 from review_app.model import Prediction
 from vitmem_data.corpus.image_statistics import FLAGS
 from vitmem_data.io.scales import Scored, are_comparable
@@ -68,24 +68,29 @@ def facets(catalogue: Catalogue, browsing: Browsing) -> list[Facet]:
         return Facet(name, name.capitalize(), everything, [(value, value or missing) for value in values])
 
     flags = [("any", "Any flag"), *((flag, flag.capitalize()) for flag in FLAGS), ("none", "No flag")]
-    reasons = [(kind, f"Removed: {kind}") for kind in catalogue.fates.values() if kind != KEPT]
     listed = [
         plain("source", "All sources", catalogue.sources.values(), ""),
         plain("category", "All categories", catalogue.categories.values(), "No category"),
         plain("scale", "All scales", [*filter(None, catalogue.scales.values())], ""),
         plain("split", "All splits", catalogue.splits.values(), "In no split"),
         Facet("flags", "Flags", "Flagged or not", flags),
-        Facet("fate", "Kept or removed", "All images", [(KEPT, "Kept"), ("removed", "Removed"), *reasons]),
+        Facet("fate", "Kept or removed", "All images", _fate_options(catalogue.fates.values())),
     ]
     return [facet for facet in listed if len(facet.options) > 1 or facet.name in browsing.filters]
+
+
+def _fate_options(fates: list[str]) -> list[tuple[str, str]]:
+    """Each kind comes before its details."""
+    kept = [KEPT, SUCCESSOR] if SUCCESSOR in fates else [KEPT]
+    removed = dict.fromkeys(option for fate in fates if fate not in kept for option in (kind_of(fate), fate))
+    labels = {fate: fate.capitalize() for fate in (*kept, "removed")} | {fate: f"Removed: {fate}" for fate in removed}
+    return list(labels.items())
 
 
 def filtered(catalogue: Catalogue, browsing: Browsing) -> np.ndarray:
     """For each row, whether it passes all but the range of scores. Rows without a file count only among the removed."""
     fate, flag = browsing.filters.get("fate"), browsing.filters.get("flags")
-    passing = catalogue.fates.where(
-        lambda own: own != "no image" if fate is None else own != KEPT if fate == "removed" else own == fate
-    )
+    passing = catalogue.fates.where(lambda own: own != "no image" if fate is None else _has_fate(own, fate))
     columns = {
         "source": catalogue.sources,
         "category": catalogue.categories,
@@ -99,6 +104,10 @@ def filtered(catalogue: Catalogue, browsing: Browsing) -> np.ndarray:
     if part := browsing.name.strip().casefold():
         passing &= np.array([part in entry.file.casefold() for entry in catalogue.entries], bool)
     return passing
+
+
+def _has_fate(fate: str, wanted: str) -> bool:
+    return kind_of(fate) != KEPT if wanted == "removed" else wanted in (fate, kind_of(fate))
 
 
 def _has_flag(flags: str, wanted: str) -> bool:
@@ -129,7 +138,7 @@ def ordered(catalogue: Catalogue, sort: str, predictions: Mapping[str, Predictio
         "category": (catalogue.categories, [""]),
         "split": (catalogue.splits, [""]),
         "flags": (catalogue.flags, [NO_FLAGS, UNMEASURED]),
-        "fate": (catalogue.fates, [KEPT]),
+        "fate": (catalogue.fates, [SUCCESSOR, KEPT]),
     }.get(sort, (catalogue.sources, []))
     return np.argsort(column.ranks(last), kind="stable")
 

@@ -1,15 +1,17 @@
 """What the Images view shows. One gallery serves every tab."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from review_app.gallery.cards import OpenedImage, Tile, Tiles, opened_image
-from review_app.gallery.catalogue import Catalogue, catalogue_edition
-from review_app.gallery.jobs import Job, JobProgress, known_flags, measured_flags
-from review_app.gallery.likeness import finder_vectors, most_like
+from review_app.gallery.catalogue import SUCCESSOR, Catalogue, catalogue_edition
+from review_app.gallery.flags import known_flags, measured_flags
+from review_app.gallery.jobs import Job, JobProgress
+from review_app.gallery.likeness import computed_vectors, known_vectors, most_like
 from review_app.gallery.listing import (
     MODEL_SORTS,
     SORTS,
@@ -24,10 +26,11 @@ from review_app.gallery.listing import (
 )
 from review_app.model import Model, Prediction
 from review_app.state import ReviewState
-from vitmem_data.io.errors import counted
+from vitmem_data.io.errors import VitmemError, counted
 from vitmem_data.workspace import Workspace
 
 LARGEST_PAGE = 200
+MOST_READ_AHEAD = 200_000  # rows. More would cost too much memory for those who only judge pairs
 SIMILAR = 12
 USUAL_REASONS = ("Watermark or text", "Poor quality", "Not a photo", "Unsuitable content")
 
@@ -62,9 +65,8 @@ class Gallery:
         self._ws = ws
         self._catalogue: Catalogue | None = None
         self._loading = threading.Lock()
-        self._known_flags = Job("Reading flags", partial(known_flags, ws.cache))
-        self._flags = Job("Measuring images", partial(measured_flags, ws.cache))
-        self._vectors = Job("Comparing images", partial(finder_vectors, ws.cache))
+        self._flags = Job("Looking for flags", partial(measured_flags, ws.cache), partial(known_flags, ws.cache))
+        self._vectors = Job("Comparing images", partial(computed_vectors, ws.cache), partial(known_vectors, ws.cache))
         self._predictions: Job[Prediction] | None = None
         if model and model.is_named:
             self._predictions = Job("Predicting", partial(model.predictions, ws.cache))
@@ -75,8 +77,19 @@ class Gallery:
         with self._loading:
             if not self._catalogue or self._catalogue.edition != catalogue_edition(self._ws):
                 self._catalogue = Catalogue(self._ws)
-                self._known_flags.cover(self._catalogue.paths, patience=0.05)  # enough for a small corpus
             return self._catalogue
+
+    def read_ahead(self) -> None:
+        """Have the corpus and its caches read before anyone asks for them. Whoever does is shown any error."""
+        with suppress(VitmemError):
+            if self._catalogue or self._rows_at_first <= MOST_READ_AHEAD:
+                catalogue = self.prepare()
+                self._flags.cover(catalogue, computes=False)
+                self._vectors.cover(catalogue, computes=False)
+
+    @cached_property
+    def _rows_at_first(self) -> int:
+        return sum(source.rows for source in self._ws.sources.counts())
 
     def screen(self, state: ReviewState, browsing: Browsing) -> ImagesScreen:
         catalogue = self._catalogue or self.prepare()
@@ -84,8 +97,7 @@ class Gallery:
         if browsing.sort not in self._sorts:  # the tab is from a start with a model
             browsing = replace(browsing, sort=Browsing.sort)
         jobs = self._jobs_for(catalogue, browsing)
-        for job in (self._known_flags, self._flags):
-            catalogue.add_flags(job.results())
+        catalogue.add_flags(self._flags.results())
         tiles = Tiles(catalogue, predictions := self._predicted())
 
         passing, order = filtered(catalogue, browsing), ordered(catalogue, browsing.sort, predictions)
@@ -121,11 +133,11 @@ class Gallery:
     def similar(self, digest: str) -> Similar:
         """Other than its copies, and the best row of each."""
         catalogue = self.prepare()
-        job, vectors = self._vectors.cover(catalogue.paths, patience=1), self._vectors.results()
-        if job or digest not in vectors or digest not in catalogue.paths:
+        job, vectors = self._vectors.cover(catalogue, patience=1), self._vectors.results()
+        if job or digest not in vectors or digest not in catalogue.rows_with:
             return Similar([], job)
         copies = {digest, *(copy.digest for copy in catalogue.copies.get(catalogue.best_row(digest), []))}
-        others = {other: own for other, own in vectors.items() if other in catalogue.paths and other not in copies}
+        others = {other: vectors[other] for other in catalogue.rows_with if other in vectors and other not in copies}
         tiles, nearest = Tiles(catalogue, self._predicted()), most_like(vectors[digest], others, SIMILAR)
         return Similar(
             [tiles.of(catalogue.best_row(other), f"{own:.2f} alike") for other, own in nearest.items()], None
@@ -141,12 +153,10 @@ class Gallery:
 
     def _jobs_for(self, catalogue: Catalogue, browsing: Browsing) -> list[JobProgress]:
         """The slow ones start when someone first sorts or filters by its results."""
-        needed = [
-            self._known_flags,
-            self._flags if browsing.sort == "flags" or "flags" in browsing.filters else None,
-            self._predictions if browsing.sort in MODEL_SORTS else None,
-        ]
-        return [progress for job in needed if job and (progress := job.cover(catalogue.paths))]
+        jobs = [self._flags.cover(catalogue, computes=browsing.sort == "flags" or "flags" in browsing.filters)]
+        if self._predictions and browsing.sort in MODEL_SORTS:
+            jobs.append(self._predictions.cover(catalogue))
+        return [*filter(None, jobs)]
 
     def _remarks(self, tiles: Tiles, browsing: Browsing, chosen: np.ndarray, has_predictions: bool) -> list[str]:
         remarks, builds = [], self._ws.builds
@@ -156,6 +166,8 @@ class Gallery:
             remarks.append("This is your own corpus. The last build was the authors' published one.")
         elif built != self._ws.edition():
             remarks.append("The splits are those of the last build.")
+        if successors := np.count_nonzero(tiles.catalogue.fates.where(SUCCESSOR.__eq__)):
+            remarks.append(f"Kept in place of an excluded copy: {counted(int(successors), 'image')}.")
         off_scale = np.count_nonzero(chosen & ~tiles.has_error & np.isfinite(tiles.catalogue.scores))
         if has_predictions and browsing.sort in MODEL_SORTS and off_scale:
             remarks.append(

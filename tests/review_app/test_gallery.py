@@ -1,5 +1,6 @@
 """The Images view without a browser."""
 
+import shutil
 import tempfile
 from dataclasses import replace
 from itertools import count
@@ -17,14 +18,17 @@ from test_queue import ANNA, BEN, synthetic
 
 import vitmem
 from review_app.actions import Excluding, Judging, Mark, Pairing, Restoring, Undoing
+from review_app.gallery.catalogue import SUCCESSOR
 from review_app.gallery.listing import Browsing, histogram
 from review_app.model import Prediction
 from review_app.queue import ReviewQueue
 from review_app.screens import Place
 from review_app.uploads import LIMITS, Uploads
 from vitmem.example import drawing
+from vitmem_data.corpus.image_statistics import known_statistics
 from vitmem_data.corpus.own import own_corpus
-from vitmem_data.verdicts.log import VERDICTS
+from vitmem_data.io.files import digest_of
+from vitmem_data.verdicts.log import VERDICTS, exclude
 from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Recipe
 
@@ -59,9 +63,31 @@ def test_the_view_always_says_what_a_build_would_do(steps):
             assert after.outcome.is_refused == is_void
             if kind == "exclude":
                 assert (after.screen.opened.tile.fate == "excluded") == (not opened.exclusions)
-            removed = {tile.file: tile.fate for tile in after.screen.tiles if tile.fate != "kept"}
-            assert removed == {removal.entry.file: removal.kind for removal in own_corpus(ws, Recipe()).removed}
+            removed, corpus = (
+                {tile.file: tile.fate for tile in after.screen.tiles if tile.fate != "kept"},
+                own_corpus(ws, Recipe()),
+            )
+            assert removed == {removal.entry.file: removal.kind for removal in corpus.removed}
+            successors = queue.look(at(filters={"fate": SUCCESSOR})).screen.total
+            assert [note.split()[1] for note in corpus.notes if "in place of" in note] == [str(successors)][:successors]
         queue.close()
+
+
+def listed(queue, **browsing):
+    return [tile.file for tile in queue.look(at(**browsing)).screen.tiles]
+
+
+def test_each_reason_for_an_exclusion_is_a_filter_and_so_are_the_copies_that_stay(tmp_path):
+    queue = ReviewQueue(ws := synthetic(tmp_path))
+    exclude(ws, "b", "Watermark: large", "Anna")
+    exclude(ws, "gh", "Dull", "Anna")
+    screen = queue.look(at()).screen
+    fates = {label: value for value, label in screen.facets[-1].options}
+    assert listed(queue, filters={"fate": fates["Removed: excluded"]}, sort="fate") == ["g", "h", "b"]
+    assert listed(queue, filters={"fate": fates["Removed: excluded: Watermark: large"]}) == ["b"]
+    assert listed(queue, filters={"fate": fates["Kept: in place of an excluded copy"]}) == ["d"]
+    assert "d" in listed(queue, filters={"fate": "kept"}) and "d" not in listed(queue, filters={"fate": "removed"})
+    assert "Kept in place of an excluded copy: 1 image." in screen.remarks
 
 
 @given(st.lists(st.floats(-5, 120), min_size=1, max_size=50))
@@ -75,8 +101,11 @@ def test_each_bar_counts_the_scores_that_its_range_chooses(scores):
 class Constant:
     name, is_named = "constant", True
 
+    def __init__(self, trained_on=()):
+        self.trained_on = trained_on
+
     def predictions(self, cache, paths):
-        return ((digest, Prediction(0.5, "hit-rate")) for digest in paths)
+        return ((digest, Prediction(0.5, "hit-rate", trained_on=digest in self.trained_on or None)) for digest in paths)
 
 
 def settled(queue, place):
@@ -116,6 +145,40 @@ def test_flags_need_no_build_and_new_images_appear(two_scales, tmp_path):
     assert two_scales.look(replace(place, browsing=Browsing(start=999, size=4))).screen.start == 4
 
 
+def test_files_that_swapped_names_give_no_result_to_each_other(two_scales, tmp_path):
+    """The caches are those of `build` and `train`, where a wrong entry would stay."""
+    bright, dark = tmp_path / "rates/1.jpg", tmp_path / "rates/2.jpg"
+    swapped = {path: other.read_bytes() for path, other in ((bright, dark), (dark, bright))}
+    for path, content in swapped.items():
+        path.write_bytes(content)
+    screen = settled(two_scales, at(sort="error", filters={"flags": "any"}, opened=("rates", "1.jpg")))
+    assert not screen.tiles and not screen.opened.tile.prediction and "Luminance" not in dict(screen.opened.facts)
+    assert not known_statistics([*map(digest_of, swapped)], two_scales.ws.cache)
+
+
+def test_a_copy_of_a_training_image_counts_as_trained_on(tmp_path, ws):
+    folder = draw(tmp_path / "photos", range(2))
+    drawing(0).resize((240, 180)).save(folder / "small.jpg")
+    vitmem.dedup(ws, [folder])
+    queue = ReviewQueue(Workspace(ws), model=Constant(trained_on=[digest_of(folder / "small.jpg")]))
+    tiles = settled(queue, at(sort="highest prediction")).tiles
+    assert {tile.file for tile in tiles if tile.prediction.trained_on} == {"0.jpg", "small.jpg"}
+
+
+def test_reading_ahead_opens_no_image_and_likeness_outlasts_a_deleted_cache(two_scales):
+    shutil.rmtree(two_scales.ws.cache)
+    two_scales.gallery.read_ahead()
+    tiles = settled(two_scales, at()).tiles
+    assert not known_statistics([tile.digest for tile in tiles], two_scales.ws.cache)
+    assert len(most_similar(two_scales.gallery, tiles[0].digest)) == 4
+
+
+def most_similar(gallery, digest):
+    while (similar := gallery.similar(digest)).job:
+        assert not similar.job.error
+    return similar.tiles
+
+
 def test_a_turned_crop_that_was_missed_is_the_most_alike(tmp_path, ws):
     folder = draw(tmp_path / "photos", range(20))
     drawing(7).crop((0, 0, 300, 225)).rotate(90, expand=True).save(folder / "turned.jpg")
@@ -123,10 +186,11 @@ def test_a_turned_crop_that_was_missed_is_the_most_alike(tmp_path, ws):
     stored = Workspace(ws)
     sql(ws, "DELETE FROM pairs")
     [digest] = (entry.digest for entry in stored.sources.entries() if entry.file == "7.jpg")
-    gallery = ReviewQueue(stored).gallery
-    while (similar := gallery.similar(digest)).job:
-        assert not similar.job.error
-    assert similar.tiles[0].file == "turned.jpg"
+    for _ in range(2):  # the second start has its own copy of the vectors
+        assert most_similar(ReviewQueue(stored).gallery, digest)[0].file == "turned.jpg"
+        shutil.rmtree(folder, ignore_errors=True)
+        for cache in stored.cache.glob("finder-*"):
+            cache.unlink()
 
 
 def test_the_server_refuses_an_upload_past_the_limit():
