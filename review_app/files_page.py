@@ -50,8 +50,7 @@ def _corpus(ws: Workspace) -> None:
         st.markdown("These files hold your own corpus, from your sources and verdicts.")
     st.caption(
         ("" if is_built(ws) else "There are new verdicts or images since the last build. ")
-        + "A download builds again first if anything has changed. While colleagues are judging, take the zip: "
-        "its files all come from one build."
+        + "A download builds again first if anything has changed. The zip holds every file, all from one build."
     )
     further = [name for name in names if "/" in name and name not in ("splits/train.csv", "splits/test.csv")]
     _links(kind, [EVERYTHING, *(name for name in names if name not in further)])

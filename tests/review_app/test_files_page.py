@@ -71,6 +71,21 @@ def test_every_built_file_downloads_with_the_latest_verdicts(lab):
     expect(page.get_by_text("Traceback")).to_have_count(0)
 
 
+def test_a_browser_gets_no_training_and_test_file_from_two_builds(lab):
+    manifest = vitmem.build(lab.ws).manifest
+    page = lab.visit("files")
+    assert fetch(page, "train.csv").ok
+    trained, tested = (manifest.sha256[manifest.split == side].iloc[0] for side in ("train", "test"))
+    record(lab.ws, [(trained, tested, "same_scene")], "second")
+    assert "train.csv has changed since you downloaded it" in fetch(page, "test.csv").text()
+    assert fetch(page, "manifest.csv").ok and not fetch(page, "test.csv").ok
+    assert trained not in fetch(page, "train.csv").text() and trained in fetch(page, "test.csv").text()
+
+    record(lab.ws, [(trained, tested, "duplicate")], "second")
+    assert not fetch(page, "train.csv").ok
+    assert fetch(page, "corpus.zip").ok and fetch(page, "train.csv").ok
+
+
 def test_the_published_corpus_is_labelled(lab, data):
     page = lab.visit("files")
     page.get_by_role("button", name="Build the manifest").click()
