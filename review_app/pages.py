@@ -14,11 +14,9 @@ from review_app.uploads import LIMITS
 from vitmem_data.io.errors import VitmemError, command_line, explained
 from vitmem_data.io.files import IMAGE_SUFFIXES
 
-ASSETS = {
-    name: Path(__file__).with_name(name).read_text(encoding="utf-8")
-    for name in ("board.css", "images.css", "board.js", "score.js")
-}
-STYLE = ASSETS["board.css"] + ASSETS["images.css"]
+FOLDER = Path(__file__).parent
+STYLE = "".join((FOLDER / name).read_text(encoding="utf-8") for name in ("board.css", "images.css"))
+MOUNT = (FOLDER / "mount.js").read_text(encoding="utf-8")
 BOARDS = ("Pairs", "Grid", "Groups", "Disputes", "Images")
 LAYOUT = """<style>
 [data-testid=stMainBlockContainer] { padding: 3.75rem 1rem 0 }
@@ -43,8 +41,8 @@ def review_pages(queue: ReviewQueue, default_reviewer: str) -> Pages:
 
 
 def score_page(model: Model) -> None:
-    view = st.components.v2.component("score", css=STYLE, js=ASSETS["score.js"])
-    view(key="score", data={"model": model.name, "limits": LIMITS, "suffixes": IMAGE_SUFFIXES})
+    view = st.components.v2.component("score", css=STYLE, js=MOUNT)
+    view(key="score", data={"script": "score.js", "model": model.name, "limits": LIMITS, "suffixes": IMAGE_SUFFIXES})
 
 
 def show(pages: Pages) -> None:
@@ -82,6 +80,6 @@ def _board(title: str, default_reviewer: str) -> None:
     def change_page() -> None:
         st.session_state["wanted page"] = st.session_state.board.page
 
-    board = st.components.v2.component("board", css=STYLE, js=ASSETS["board.js"])
-    data = {"page": title, "reviewer": default_reviewer, "statuses": STATUSES}
+    board = st.components.v2.component("board", css=STYLE, js=MOUNT)
+    data = {"script": "board.js", "page": title, "reviewer": default_reviewer, "statuses": STATUSES}
     board(key="board", data=data, on_page_change=change_page)

@@ -244,4 +244,4 @@ class Board {
   }
 }
 
-export const board = new Board();
+export default new Board();

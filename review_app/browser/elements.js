@@ -1,13 +1,14 @@
 // The pieces that every view is made of. Names only ever become text nodes.
 
 export const VERDICTS = { duplicate: "Duplicate", same_scene: "Same scene", different: "Different" };
-export const VERDICT_KEYS = { duplicate: "D", same_scene: "S", different: "F" };
+const VERDICT_KEYS = { duplicate: "D", same_scene: "S", different: "F" };
 const SHAPES = ["svg", "polygon"];
 
 export function el(tag, attributes = {}, ...children) {
   const node = SHAPES.includes(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (name === "disabled" || name === "checked") node.toggleAttribute(name, Boolean(value));
     else if (value !== undefined) node.setAttribute(name, value);
   }
   return fill(node, children);
@@ -35,16 +36,33 @@ export function button(label, key, act, attributes = {}) {
   return el("button", { ...attributes, "data-key": key.toLowerCase(), onclick }, label, key && el("kbd", {}, key));
 }
 
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+// Pages count from 0. `turn` takes a step of one page, and `goTo` a page that was typed.
+export function pager(page, pages, turn, goTo, keys = ["", ""]) {
+  const onchange = ({ target }) => goTo(Math.round(target.valueAsNumber || 1) - 1);
+  return el("div", { class: "pager" },
+    button("Previous", keys[0], () => turn(-1), { disabled: page === 0 }),
+    el("input", { type: "number", min: 1, max: pages, value: page + 1, "aria-label": "Page", onchange }),
+    `of ${number(pages)}`,
+    button("Next", keys[1], () => turn(1), { disabled: page + 1 === pages }));
+}
+
+export const number = (count) => count.toLocaleString("en");
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const joined = (...parts) => parts.flat().filter(Boolean).join(" · ");
 export const shortName = (image) => image.file.split("/").pop();
 export const address = (digest, size) => `images/${size}/${digest}`;
+export const preloaded = (digests, size) => digests.map((digest) => Object.assign(new Image(), { src: address(digest, size) }));
+export const author = (entry, reviewer) => `${entry.reviewer}${entry.reviewer_id === reviewer.id ? " (you)" : ""}`;
 export const isShown = (picture) => picture.complete && picture.naturalWidth > 0;
 
 // The letter stops a spreadsheet from seeing a number.
 export function newId(letter) {
   const bytes = crypto.getRandomValues(new Uint8Array(8));
   return letter + Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+export function verdictButtons(judge, hasKeys = true) {
+  return Object.entries(VERDICTS).map(([verdict, label]) => button(label, hasKeys ? VERDICT_KEYS[verdict] : "", () => judge(verdict), { class: verdict }));
 }
 
 export function picture(image, size, attributes = {}) {
@@ -65,8 +83,7 @@ export function predictionFacts({ low, high, percentile, trained_on, unlike_trai
 }
 
 export function history(pair, reviewer) {
-  const said = pair.verdicts.map((entry) =>
-    `${entry.reviewer}${entry.reviewer_id === reviewer.id ? " (you)" : ""}: ${VERDICTS[entry.verdict].toLowerCase()}`);
+  const said = pair.verdicts.map((entry) => `${author(entry, reviewer)}: ${VERDICTS[entry.verdict].toLowerCase()}`);
   if (pair.status === "disputed") return joined("Disputed", said);
   if (pair.is_implied) return `${VERDICTS[pair.status]}, as other verdicts imply`;
   return joined(said) || (pair.status === "duplicate" ? "Accepted automatically" : "");

@@ -1,6 +1,6 @@
 // A page of pairs, confirmed together.
 
-import { VERDICTS, button, el } from "./elements.js";
+import { VERDICTS, button, el, number } from "./elements.js";
 import { finished } from "./finished.js";
 import { Tile } from "./tile.js";
 
@@ -40,7 +40,7 @@ export function gridView(board, screen) {
   const rest = Object.entries(VERDICTS).map(([verdict, label]) =>
     button(label, "", () => mark(markable().filter((pair) => !verdictOf(pair)), verdict), { "aria-label": `Mark the rest as ${label.toLowerCase()}` }));
   return [
-    el("div", { class: "rest" }, `${screen.left.toLocaleString("en")} in this queue.`, board.settles && " Your verdicts replace theirs.",
+    el("div", { class: "rest" }, `${number(screen.left)} in this queue.`, board.settles && " Your verdicts replace theirs.",
       el("span", {}, "Mark the rest as", rest)),
     el("div", { class: "tiles" }, [...tiles.values()].map(({ root }) => root)),
     board.actions(pairs, confirm),

@@ -1,6 +1,6 @@
 // Whole groups of copies. They keep their members and order until the page is turned, whatever the verdicts do to them.
 
-import { VERDICTS, button, counted, el, facts, isShown, picture, shortName } from "./elements.js";
+import { VERDICTS, button, counted, el, facts, isShown, pager, picture, shortName } from "./elements.js";
 import { Tile } from "./tile.js";
 
 export function groupsView(board, { groups, page, pages }) {
@@ -11,12 +11,10 @@ export function groupsView(board, { groups, page, pages }) {
     board.content.firstElementChild.scrollTop = 0;
     board.move({ page: Math.min(Math.max(wanted, 0), pages - 1), groups: [] });
   };
-  const pager = el("div", { class: "pager" },
-    button("Previous", "", () => turnTo(page - 1), { disabled: page === 0 ? "" : undefined }),
-    el("input", { type: "number", min: 1, max: pages, value: page + 1, "aria-label": "Page", onchange: ({ target }) => turnTo(Math.round(target.valueAsNumber || 1) - 1) }),
-    `of ${pages.toLocaleString("en")}`,
-    button("Next", "", () => turnTo(page + 1), { disabled: page + 1 === pages ? "" : undefined }));
-  return [el("div", { class: "groups" }, groups.map((group, index) => section(board, group, index))), board.actions([], pager)];
+  return [
+    el("div", { class: "groups" }, groups.map((group, index) => section(board, group, index))),
+    board.actions([], pager(page, pages, (by) => turnTo(page + by), turnTo)),
+  ];
 }
 
 function section(board, group, index) {
@@ -52,6 +50,6 @@ function figure(board, { members, focus, is_contradicted }, { image, survivor, s
       button("Its links", "", () => showLinks(focus === image.digest ? "" : image.digest), { "aria-pressed": focus === image.digest }),
       el("small", {}, "Take this image out as"),
       el("div", { class: "choices" }, ["same_scene", "different"].map((verdict) => button(VERDICTS[verdict], "", () => takeOut(verdict),
-        { class: verdict, disabled: links ? undefined : "", "aria-label": `Take this image out as ${VERDICTS[verdict].toLowerCase()}` }))),
+        { class: verdict, disabled: !links, "aria-label": `Take this image out as ${VERDICTS[verdict].toLowerCase()}` }))),
     ]);
 }

@@ -1,6 +1,6 @@
 // One image as a tile, in the grid and under an opened image.
 
-import { el, joined, picture, shortName } from "./elements.js";
+import { el, joined, number, picture, shortName } from "./elements.js";
 
 export const nameOf = ({ source, file }) => [source, file];
 export const signed = (error) => `${error < 0 ? "−" : "+"}${Math.abs(error).toFixed(2)}`;
@@ -22,5 +22,5 @@ export function imageTile(tile, open, loading) {
 
 export function jobLine({ label, done, total, error }, meanwhile = "") {
   return error ? el("p", { class: "job failed", role: "alert" }, `${label} failed. ${error}`)
-    : el("p", { class: "job" }, el("progress", { value: done, max: total }), ` ${label}: ${done.toLocaleString("en")} of ${total.toLocaleString("en")}. ${meanwhile}`);
+    : el("p", { class: "job" }, el("progress", { value: done, max: total }), ` ${label}: ${number(done)} of ${number(total)}. ${meanwhile}`);
 }

@@ -1,6 +1,6 @@
 // Every image of the corpus, under its filters and a histogram. The fields are made once, so that a reply never interrupts typing.
 
-import { address, button, counted, el, fill, offer } from "./elements.js";
+import { button, counted, el, fill, offer, pager, preloaded } from "./elements.js";
 import { Histogram } from "./histogram.js";
 import { imageTile, jobLine, nameOf } from "./image_tile.js";
 import { openedView } from "./opened.js";
@@ -88,7 +88,7 @@ class ImagesView {
       board.actions([], this.pager(screen), this.pinned
         ? [el("b", { class: "pinned" }, `Click the image to compare with ${this.pinned.file}`), button("Cancel", "Esc", () => this.pin(null))]
         : running ? jobLine(running, "The grid shows what is known so far.") : el("small", { class: "remarks", title: screen.remarks.join(" ") }, screen.remarks.join(" "))));
-    board.onDrawn = () => (board.preloaded = screen.upcoming.map((digest) => Object.assign(new Image(), { src: address(digest, "small") })));
+    board.onDrawn = () => (board.preloaded = preloaded(screen.upcoming, "small"));
     return fill(this.root, this.controls, this.histogram.root, this.body);
   }
 
@@ -109,16 +109,10 @@ class ImagesView {
     this.histogram.draw(screen, scores);
   }
 
-  pager({ start, total, tiles }) {
+  pager({ start, total }) {
     const { size } = pageShape();
-    const pages = Math.max(Math.ceil(total / size), 1);
     const turn = (by) => this.board.browse((shown) => ({ start: shown.start + by * size }));
-    const jump = ({ target }) => this.board.browse({ start: (Math.round(target.valueAsNumber || 1) - 1) * size });
-    return el("div", { class: "pager" },
-      button("Previous", "←", () => turn(-1), { disabled: start ? undefined : "" }),
-      el("input", { type: "number", min: 1, max: pages, value: Math.floor(start / size) + 1, "aria-label": "Page", onchange: jump }),
-      `of ${pages.toLocaleString("en")}`,
-      button("Next", "→", () => turn(1), { disabled: start + tiles.length < total ? undefined : "" }),
-      el("b", { class: "total" }, counted(total, "image")));
+    const goTo = (page) => this.board.browse({ start: page * size });
+    return [pager(Math.floor(start / size), Math.max(Math.ceil(total / size), 1), turn, goTo, ["←", "→"]), el("b", { class: "total" }, counted(total, "image"))];
   }
 }

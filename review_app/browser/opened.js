@@ -1,9 +1,8 @@
 // One image, large: what is known of it, the images around it, and what a reviewer can do with it.
 
-import { VERDICTS, VERDICT_KEYS, address, button, el, fill, history, isShown, joined, predictionFacts } from "./elements.js";
+import { get } from "./connection.js";
+import { address, author, button, el, fill, history, isShown, joined, number, predictionFacts, verdictButtons } from "./elements.js";
 import { framed, imageTile, jobLine, nameOf, signed } from "./image_tile.js";
-
-const ASK_AGAIN = 500;
 
 let typedReason = ""; // it stays for the next image, and through a refusal
 
@@ -13,7 +12,7 @@ export function openedView(board, { opened, around, reasons }, pin) {
   const onScreen = (act) => (...given) => (board.waiting || pictures.every(([, picture]) => isShown(picture))
     ? act(...given) : board.say(`Not saved: ${compared ? "both images" : "the image"} must be on screen.`, "refused"));
   const step = (side, label, key) => button(label, key, () => board.browse((shown) => (shown.around[side] ? { opened: shown.around[side], compared: [] } : {})),
-    { disabled: around[side] ? undefined : "" });
+    { disabled: !around[side] });
   const compare = (other) => imageTile(other, () => board.browse({ compared: nameOf(other) }), "lazy");
   const similar = el("div", { class: "strip" });
   if (tile.digest) board.onDrawn = () => showSimilar(tile.digest, similar, compare);
@@ -42,23 +41,25 @@ function facts({ facts, tile: { prediction, error } }) {
   return facts.toSpliced(1, 0, ...predicted);
 }
 
+// The server waits a moment before it says that it is still at work.
 async function showSimilar(digest, strip, compare) {
-  while (strip.isConnected) {
-    const response = await fetch(`similar/${digest}`).catch(() => null);
-    if (!response?.ok) return fill(strip, el("p", { class: "job failed" }, (await response?.text()) ?? "The app doesn't answer."));
-    const { tiles, job } = await response.json();
-    fill(strip, job ? jobLine(job) : tiles.length ? tiles.map(compare) : el("p", { class: "job" }, "There is no other image to compare it with."));
-    if (!job || job.error) return;
-    await new Promise((done) => setTimeout(done, ASK_AGAIN));
+  try {
+    while (strip.isConnected) {
+      const { tiles, job } = await (await get(`similar/${digest}`)).json();
+      fill(strip, job ? jobLine(job) : tiles.length ? tiles.map(compare) : el("p", { class: "job" }, "There is no other image to compare it with."));
+      if (!job || job.error) return;
+    }
+  } catch ({ message }) {
+    fill(strip, el("p", { class: "job failed" }, message));
   }
 }
 
 // The image, and its copies if their box is ticked.
 function subjects({ tile, seen, copies_seen }, isTicked) {
   const count = Object.keys(copies_seen).length;
-  const box = el("input", { type: "checkbox", checked: isTicked ? "" : undefined, onchange: ({ target }) => target.blur() });
+  const box = el("input", { type: "checkbox", checked: isTicked, onchange: ({ target }) => target.blur() });
   return {
-    choice: count > 0 && el("label", {}, box, count === 1 ? "Its copy too" : `Its ${count.toLocaleString("en")} copies too`),
+    choice: count > 0 && el("label", {}, box, count === 1 ? "Its copy too" : `Its ${number(count)} copies too`),
     seen: () => ({ [tile.digest]: seen, ...(box.checked && copies_seen) }),
   };
 }
@@ -80,7 +81,7 @@ function excluding(board, opened, onScreen, reasons) {
 
 function restoring(board, opened, onScreen) {
   const { choice, seen } = subjects(opened, true);
-  const who = opened.exclusions.map(({ reviewer, reviewer_id, time }) => `${reviewer}${reviewer_id === board.reviewer.id ? " (you)" : ""} on ${time.slice(0, 10)}`);
+  const who = opened.exclusions.map((entry) => `${author(entry, board.reviewer)} on ${entry.time.slice(0, 10)}`);
   return el("div", { class: "exclusion" }, el("span", {}, `Excluded by ${who.join(", and ")}`),
     button("Restore", "R", onScreen(() => board.act({ kind: "restore", seen: seen() }))), choice);
 }
@@ -91,7 +92,7 @@ function pairing(board, { tile, compared, pair }, onScreen) {
   const judge = onScreen((verdict) => board.act(pair ? { kind: "judge", marks: [{ key: pair.key, seen: pair.seen, verdict }] }
     : { kind: "pair", images: [tile.digest, compared.digest], verdict }));
   return [
-    Object.entries(VERDICTS).map(([verdict, label]) => button(label, VERDICT_KEYS[verdict], () => judge(verdict), { class: verdict })),
+    verdictButtons(judge),
     pair && [el("small", { class: "history" }, history(pair, board.reviewer)), button("Open in Pairs", "P", () => board.open(pair))],
     open,
   ];

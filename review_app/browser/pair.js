@@ -1,6 +1,6 @@
 // One pair at a time.
 
-import { VERDICTS, VERDICT_KEYS, address, button, counted, days, el, facts, fill, history, joined } from "./elements.js";
+import { button, counted, days, el, facts, fill, history, joined, number, preloaded, verdictButtons } from "./elements.js";
 import { finished } from "./finished.js";
 import { Viewer } from "./viewer.js";
 
@@ -42,9 +42,9 @@ export function pairView(board, screen) {
   board.onDrawn = () => {
     viewer.draw();
     if (viewer.isShown && viewer.isAligned) markDifferences(pair, viewer, differences);
-    board.preloaded = screen.upcoming.flat().map((digest) => Object.assign(new Image(), { src: address(digest, "large") }));
+    board.preloaded = preloaded(screen.upcoming.flat(), "large");
   };
-  const evidence = joined(`${screen.left.toLocaleString("en")} in this queue`, `Score ${pair.score.toFixed(2)}`,
+  const evidence = joined(`${number(screen.left)} in this queue`, `Score ${pair.score.toFixed(2)}`,
     viewer.isAligned && `B covers ${Math.round(100 * pair.overlap)}% of A`,
     pair.similarity !== null && `similarity ${pair.similarity.toFixed(2)}, hash distance ${pair.hash_distance}`);
   return [
@@ -53,7 +53,7 @@ export function pairView(board, screen) {
     remarks,
     el("div", { class: "pair", "data-pair": pair.images.map(({ digest }) => digest).join(" ") },
       viewer.panes.map(({ root }, index) => el("figure", { class: "side" }, root, captions[index]))),
-    board.actions([pair], Object.entries(VERDICTS).map(([verdict, label]) => button(label, VERDICT_KEYS[verdict], () => judge(verdict), { class: verdict }))),
+    board.actions([pair], verdictButtons(judge)),
   ];
 }
 

@@ -1,67 +1,11 @@
 // The Score view. The files stay in this tab, which sends one at a time: first for every score, then for the maps on screen.
 
-import { button, counted, el, fill, joined, predictionFacts } from "./elements.js";
+import { post } from "./connection.js";
 import { droppedFiles } from "./dropping.js";
+import { button, counted, el, fill, joined, number } from "./elements.js";
+import { Scored } from "./scored.js";
 
-const TROUBLES = { 0: "The app doesn't answer. Start vitmem review again.", 401: "The app has a new token. Open its new address in another tab." };
-const REFUSED = [413, 422]; // for this file alone
-
-class Trouble extends Error {
-  constructor(message, status) {
-    super(message);
-    this.status = status;
-  }
-}
-
-async function send(path, body) {
-  const response = await fetch(path, { method: "POST", body }).catch(() => ({ status: 0 }));
-  if (!response.ok) throw new Trouble(TROUBLES[response.status] ?? (await response.text()), response.status);
-  return response;
-}
-
-class Card {
-  constructor(file, name, enlarge) {
-    Object.assign(this, { file, name });
-    this.frames = ["Waiting", "Map"].map((text) => el("span", { class: "frame" }, el("p", { class: "missing" }, text)));
-    this.caption = el("div", { class: "result" });
-    this.root = el("figure", { class: "scored", "data-file": name },
-      el("button", { class: "both", "aria-label": `Enlarge ${name}`, onclick: () => this.result && enlarge(this) }, this.frames),
-      el("small", { title: name }, name), this.caption);
-  }
-
-  get isDone() {
-    return Boolean(this.result || this.problem);
-  }
-
-  // A file that has moved or changed since it was dropped can't be read, which is no fault of the server's.
-  async content() {
-    return this.file.arrayBuffer().catch(() => {
-      throw new Trouble("it has moved or changed since it was added", REFUSED[1]);
-    });
-  }
-
-  async score() {
-    const { preview, ...result } = await (await send("model/score", await this.content())).json();
-    const { mem, trained_on, unlike_training } = result.prediction;
-    this.result = result;
-    fill(this.frames[0], el("img", { src: preview, alt: this.name }));
-    fill(this.frames[1], el("p", { class: "missing" }, "Its map follows"));
-    fill(this.caption, el("b", {}, mem.toFixed(2)), el("span", { class: trained_on || unlike_training ? "caution" : "" }, joined(predictionFacts(result.prediction))));
-  }
-
-  async map() {
-    const { picture, limit } = await (await send("model/map", await this.content())).json();
-    this.hasMap = true;
-    fill(this.frames[1], el("img", { src: picture, alt: `Map of ${this.name}` }), el("span", { class: "label" }, `Fullest colour: ±${limit.toPrecision(2)}`));
-  }
-
-  refuse(problem) {
-    this.problem = problem;
-    if (this.result) return fill(this.frames[1], el("p", { class: "missing" }, `No map: ${problem}.`));
-    this.frames.forEach((frame) => fill(frame));
-    fill(this.caption, el("span", { class: "caution" }, `No score: ${problem}.`));
-  }
-}
+const MODEL_FAILED = 503;
 
 class Scoring {
   cards = [];
@@ -81,10 +25,11 @@ class Scoring {
 
   constructor() {
     document.addEventListener("dragover", (event) => this.root.isConnected && event.preventDefault());
-    document.addEventListener("drop", async (event) => {
+    document.addEventListener("drop", (event) => {
       if (!this.root.isConnected) return;
       event.preventDefault();
-      this.add(await droppedFiles(event.dataTransfer, (name) => this.isImage(name), this.limits.files));
+      droppedFiles(event.dataTransfer, (name) => this.isImage(name), this.limits.files)
+        .then((files) => this.add(files), ({ message }) => this.say(`None was added, as a part of the folder can't be read. ${message}`, true));
     });
   }
 
@@ -115,19 +60,19 @@ class Scoring {
   }
 
   // As for `vitmem predict`, a folder gives its images, and a file that is named by itself is tried whatever it is.
-  add(files) {
-    const identity = ({ file, name }) => [name, file.size, file.lastModified].join();
-    const known = new Set(this.cards.map(identity));
+  async add(files) {
     const images = files.filter(({ name }) => !name.includes("/") || this.isImage(name));
-    const fresh = images.filter((image) => !known.has(identity(image))).sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-    const isTooMany = this.cards.length + fresh.length > this.limits.files;
-    this.notice.dataset.tone = isTooMany || !fresh.length ? "refused" : "";
-    this.notice.textContent = isTooMany ? `None was added: the limit is ${counted(this.limits.files, "image")}. Clear these, or use vitmem predict, which has no limit.`
-      : joined(!files.length && "No file was dropped", files.length > images.length && `Left out ${counted(files.length - images.length, "other file")}`,
-        images.length > fresh.length && `${counted(images.length - fresh.length, "image")} already here`);
-    for (const { file, name } of isTooMany ? [] : fresh) {
-      const card = new Card(file, name, (card) => this.enlarge(card));
-      if (file.size > this.limits.megabytes * 1e6) card.refuse(`larger than the limit of ${this.limits.megabytes} MB`);
+    const fresh = [];
+    for (const image of images) if (!(await this.has(image))) fresh.push(image);
+    fresh.sort((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+    if (this.cards.length + fresh.length > this.limits.files) {
+      return this.say(`None was added: the limit is ${counted(this.limits.files, "image")}. Clear these, or use vitmem predict, which has no limit.`, true);
+    }
+    this.say(joined(!files.length && "No file was dropped", files.length > images.length && `Left out ${counted(files.length - images.length, "other file")}`,
+      images.length > fresh.length && `${counted(images.length - fresh.length, "image")} already here`), !fresh.length);
+    for (const { file, name } of fresh) {
+      const card = new Scored(file, name);
+      if (!this.fits(file)) card.refuse(`larger than the limit of ${this.limits.megabytes} MB`);
       this.cards.push(card);
       this.list.append(card.root);
       this.watcher.observe(card.root);
@@ -136,31 +81,41 @@ class Scoring {
     this.work();
   }
 
+  fits(file) {
+    return file.size <= this.limits.megabytes * 1e6;
+  }
+
+  async has(image) {
+    const namesakes = this.fits(image.file) ? this.cards.filter(({ name }) => name === image.name) : [];
+    return (await Promise.all(namesakes.map((card) => card.holds(image.file)))).includes(true);
+  }
+
+  say(text, isRefusal) {
+    this.notice.textContent = text;
+    this.notice.dataset.tone = isRefusal ? "refused" : "";
+  }
+
   forget() {
     this.cards.splice(0).forEach(({ root }) => root.remove());
     this.watcher.disconnect();
-    this.notice.textContent = this.notice.dataset.tone = "";
+    this.onScreen.clear();
+    this.say("");
     this.draw();
-  }
-
-  enlarge({ root }) {
-    root.toggleAttribute("data-large");
-    root.scrollIntoView({ block: "start" });
   }
 
   async work() {
     if (this.isWorking || !this.trouble.hidden) return;
     this.isWorking = true;
+    let card;
     try {
-      this.scoresAre ??= await (await send("model/load")).text();
-      for (let card; this.draw(), (card = this.next());) {
-        await (card.result ? card.map() : card.score()).catch((trouble) => {
-          if (!REFUSED.includes(trouble.status)) throw trouble;
-          card.refuse(trouble.message);
-        });
+      this.scoresAre ??= await (await post("model/load")).text();
+      this.draw();
+      while ((card = this.next())) {
+        await card.advance();
+        this.draw();
       }
     } catch (trouble) {
-      this.stop(trouble);
+      this.stop(trouble, card);
     }
     this.isWorking = false;
   }
@@ -169,21 +124,26 @@ class Scoring {
     return this.cards.find((card) => !card.isDone) ?? this.cards.find((card) => !card.hasMap && !card.problem && this.onScreen.has(card.root));
   }
 
-  stop({ message }) {
+  // One file that is too much for the model must not stand in the way of the others.
+  stop({ message, status }, card) {
     const again = () => {
       this.trouble.hidden = true;
       this.draw();
       this.work();
     };
-    fill(this.trouble, `${message} `, button("Try again", "", again)).hidden = false;
+    const without = () => {
+      card.refuse("the model stopped on it");
+      again();
+    };
+    fill(this.trouble, `${message} `, button("Try again", "", again), card && status === MODEL_FAILED && [" ", button(`Skip ${card.name}`, "", without)]).hidden = false;
     this.draw();
   }
 
   draw() {
     const [count, done, scored] = [this.cards, this.cards.filter((card) => card.isDone), this.cards.filter((card) => card.result)].map(({ length }) => length);
-    fill(this.about, el("b", {}, `Model: ${this.model}. `), this.scoresAre ?? (this.trouble.hidden ? "Loading it…" : "It is not loaded."),
+    fill(this.about, el("b", {}, `Model: ${this.model}. `), this.scoresAre ?? (this.trouble.hidden ? "Loading it, which can take a few minutes the first time…" : "It is not loaded."),
       scored > 0 && " In a map, red parts raise the score and blue parts lower it.");
-    this.progress.textContent = count ? `${scored.toLocaleString("en")} of ${counted(count, "image")} scored` : "";
+    this.progress.textContent = count ? `${number(scored)} of ${counted(count, "image")} scored` : "";
     this.invitation.hidden = count > 0;
     this.list.hidden = this.clear.disabled = !count;
     this.download.disabled = !scored || done < count; // a part would pass for the whole
@@ -191,9 +151,9 @@ class Scoring {
 
   async save() {
     const rows = this.cards.map(({ name, result, problem }) => (result ? { file: name, ...result } : { file: name, problem }));
-    const href = URL.createObjectURL(await (await send("model/table", JSON.stringify(rows))).blob());
+    const href = URL.createObjectURL(await (await post("model/table", JSON.stringify(rows))).blob());
     el("a", { href, download: "scores.csv" }).click();
   }
 }
 
-export const scoring = new Scoring();
+export default new Scoring();

@@ -1,6 +1,6 @@
 // A pair as a tile, in Grid and in Groups.
 
-import { VERDICTS, button, days, el, history, isShown, joined, picture, shortName } from "./elements.js";
+import { button, days, el, history, isShown, joined, picture, shortName, verdictButtons } from "./elements.js";
 
 export class Tile {
   constructor(board, pair, choose, loading) {
@@ -11,7 +11,7 @@ export class Tile {
     const isStored = pair.status === "duplicate" && survivor === pair.survivor.digest;
     const kept = (image) => image.digest === survivor && !image.is_excluded && el("span", { class: "label kept" }, isStored ? "Kept" : "To be kept");
     const settle = pair.status === "disputed" && !board.settles && button("Settle", "", () => board.open(pair, "Disputes"));
-    this.choices = Object.entries(VERDICTS).map(([verdict, label]) => button(label, "", () => onChoice(verdict), { class: verdict }));
+    this.choices = verdictButtons(onChoice, false);
     this.root = el("div", { "data-pair": pair.images.map(({ digest }) => digest).join(" "), "data-changed": board.hasChanged(pair) },
       el("div", { class: "both", onclick: () => board.open(pair) }, pair.images.map((image, index) =>
         el("div", { title: `${image.source}: ${image.file}` }, pictures[index], kept(image), el("small", { class: "label" }, shortName(image))))),

@@ -1,6 +1,6 @@
 // The reviewer's name, the progress and the filters. The fields are made once, so that a reply never interrupts typing.
 
-import { button, counted, el, fill, joined, offer } from "./elements.js";
+import { button, counted, el, fill, joined, number, offer } from "./elements.js";
 
 function onChange(act) {
   return ({ target }) => {
@@ -44,7 +44,7 @@ export class Toolbar {
   }
 
   showProgress({ judged, open, disputed, contradictions }) {
-    const troubles = joined(disputed && `${disputed.toLocaleString("en")} disputed`, contradictions && counted(contradictions, "contradiction"));
-    fill(this.progress, `${judged.toLocaleString("en")} judged, ${open.toLocaleString("en")} left`, troubles && el("b", {}, troubles));
+    const troubles = joined(disputed && `${number(disputed)} disputed`, contradictions && counted(contradictions, "contradiction"));
+    fill(this.progress, `${number(judged)} judged, ${number(open)} left`, troubles && el("b", {}, troubles));
   }
 }

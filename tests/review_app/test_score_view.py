@@ -10,7 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 from browsing import NASTY, go, notice, press, ready, using
-from conftest import command
+from conftest import command, jpeg
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
@@ -19,9 +19,9 @@ from review_app.uploads import LIMITS
 from vitmem.example import drawing
 
 DROP = """files => {
-  const dataTransfer = new DataTransfer();
+  const dataTransfer = new DataTransfer(), date = { lastModified: 0 };
   for (const [name, content] of files)
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), c => c.charCodeAt(0))], name));
+    dataTransfer.items.add(new File([Uint8Array.from(atob(content), c => c.charCodeAt(0))], name, date));
   document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
 
@@ -83,6 +83,25 @@ def test_without_a_workspace_a_guest_gets_scores_maps_and_a_table(lab, run, exam
     assert Image.open(io.BytesIO(base64.b64decode(drawn.partition(",")[2]))).size == (240, 320)
     assert not [path for path in scratch.rglob("*") if path.is_file()]
 
+    page.get_by_role("button", name="Clear").click()
+    for seed, count in ((1, 1), (2, 2), (1, 2)):  # alike in name, size and date
+        drawing(seed).save(content := io.BytesIO(), "BMP")
+        drop(page, [("1.bmp", content.getvalue())])
+        expect(page.locator(".scored")).to_have_count(count)
+    expect(notice(page)).to_have_text("1 image already here")
+    assert downloaded(page).sha256.nunique() == 2
+
+
+def test_an_image_on_which_the_model_stops_can_be_skipped(lab, run):
+    lab.start("--model", run, has_workspace=False)
+    page = lab.visit()
+    expect(page.locator(".about-model")).to_contain_text("It predicts", timeout=120_000)
+    page.route("**/model/score", lambda route: route.fulfill(status=503, body="The model stopped."), times=1)
+    drop(page, [("first.jpg", jpeg(0)), ("second.jpg", jpeg(1))])
+    page.get_by_role("button", name="Skip first.jpg").click()
+    table = downloaded(page)
+    assert table.problem[0] == "the model stopped on it" and table.mem.notna().tolist() == [False, True]
+
 
 @using("corpus")
 def test_a_run_sorts_the_images_and_never_enters_the_process_that_serves_reviewers(lab, run):
@@ -104,7 +123,7 @@ def test_a_run_sorts_the_images_and_never_enters_the_process_that_serves_reviewe
     assert not has_loaded(server, "libtorch", "faiss", "onnxruntime")
 
 
-def test_missing_weights_are_explained_and_a_stuck_model_holds_up_no_reviewer(lab, tmp_path):
+def test_missing_weights_are_explained_and_a_stuck_model_holds_up_no_reviewer(lab, tmp_path, capfd):
     assert "doesn't exist" in command("review", "--model", tmp_path / "nothing").stderr
     lab.start(env=os.environ | {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"})
     page = lab.visit("score")
@@ -120,3 +139,10 @@ def test_missing_weights_are_explained_and_a_stuck_model_holds_up_no_reviewer(la
         model.kill()
     go(page, "Score")
     expect(page.get_by_role("alert")).to_contain_text("The model stopped")
+
+    page.get_by_role("button", name="Try again").click()
+    while not (started := psutil.Process(lab.server.pid).children()):
+        page.wait_for_timeout(20)
+    (model := started[0]).suspend()  # so Ctrl+C comes in the middle of a request
+    lab.server.terminate()
+    assert lab.server.wait() == 0 and not model.is_running() and "Traceback" not in capfd.readouterr().err
