@@ -16,6 +16,7 @@ from vitmem_data.sources.ingestion import ingest
 from vitmem_data.sources.inventory import distinct_files, take_inventory
 from vitmem_data.sources.names import sun_name
 from vitmem_data.verdicts.decisions import Decisions
+from vitmem_data.verdicts.log import handed_on
 from vitmem_data.verdicts.pair_list import pair_outputs, write_pairs
 from vitmem_data.workspace import Workspace, open_workspace
 from vitmem_data.workspace.records import Entry, Search
@@ -60,6 +61,8 @@ def dedup(
                 files, skipped = distinct_files(ws.sources.entries())
             for source in sorted({entry.source for entry in entries if entry.replaced}):
                 _pass_scores_to_copies(ws, source)
+        if ws.verdicts.replaced():
+            _pass_verdicts_to_copies(ws)
         skipped = sorted({*skipped, *other_files})
         write_csv(outputs.draft(ws.folder / "skipped.csv"), Skipped._fields, skipped)
         decisions = Decisions.of(ws)
@@ -107,6 +110,15 @@ def _search(
         _search_name(paths.keys() - search.problems.keys(), neighbours, namesakes), neighbours, search, read_again
     )
     return search
+
+
+def _pass_verdicts_to_copies(ws: Workspace) -> None:
+    """A judged image that was resized or saved again in its place keeps its verdicts."""
+    from vitmem_data.finder.fingerprint_search import copies_among
+
+    copies = dict(copies_among(ws.verdicts.replaced().items(), ws.cache))
+    ws.verdicts.merge(handed_on(ws.verdicts.log(), copies))
+    ws.verdicts.forget_replaced()
 
 
 def _pass_scores_to_copies(ws: Workspace, source: str) -> None:

@@ -7,7 +7,8 @@ from vitmem_data.workspace.records import Entry, Source
 
 
 def store(ws: Workspace, source: Source, earlier: list[Entry], entries: list[Entry]) -> None:
-    ws.sides.hand_on(_successors(earlier, entries))
+    ws.sides.hand_on(successors := _successors(earlier, entries))
+    ws.verdicts.note_replaced(successors)
     ws.sources.save(source, earlier, entries)
     paths = {entry.listing.name: entry.path for entry in earlier if entry.listing and entry.path}
     renamed = [

@@ -1,7 +1,7 @@
 """People's verdicts: a log that only grows, keyed by image content."""
 
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, get_args
 
 from vitmem_data.io.errors import VitmemError
@@ -69,6 +69,16 @@ def undo(ws: Workspace, reviewer: str) -> list[Key]:
 
 def cancelling(entries: Iterable[LogEntry]) -> list[LogEntry]:
     return [entry._replace(verdict="undo") for entry in entries]
+
+
+def handed_on(log: Iterable[LogEntry], successors: Mapping[str, str]) -> list[LogEntry]:
+    """The entries about some images, as if they had been given on their successors."""
+    entries = []
+    for entry in log:
+        a, b = key_of(*(successors.get(digest, digest) for digest in entry.key))
+        if (a, b) != entry.key and (a != b) == entry.is_on_pair:
+            entries.append(entry._replace(a=a, b=b, keep=successors.get(entry.keep, entry.keep)))
+    return entries
 
 
 def not_undone(log: Sequence[LogEntry]) -> list[LogEntry]:

@@ -1,9 +1,9 @@
 """The log of verdicts, which only grows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 
-from vitmem_data.workspace.database import Database
+from vitmem_data.workspace.database import Database, save_setting
 from vitmem_data.workspace.records import LogEntry
 
 INSERT = "INSERT OR IGNORE INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
@@ -42,6 +42,22 @@ class VerdictStore:
             time = time_after(db.execute("SELECT max(time) FROM verdicts").fetchone()[0])
             db.executemany(INSERT, [entry._replace(time=time) for entry in entries])
         return True
+
+    def replaced(self) -> dict[str, str]:
+        """By the digest of a judged image, that of the file in its place, until the finder has compared the two."""
+        return self._database.setting("replaced", {})
+
+    def note_replaced(self, successors: Mapping[str, str]) -> None:
+        if not successors:
+            return
+        judged = {digest: digest for entry in self.log() for digest in entry.key} | self.replaced()
+        present = {old: successors.get(new, new) for old, new in judged.items()}
+        with self._database.transaction() as db:
+            save_setting(db, "replaced", {old: new for old, new in present.items() if old != new})
+
+    def forget_replaced(self) -> None:
+        with self._database.transaction() as db:
+            save_setting(db, "replaced", {})
 
     def merge(self, entries: Iterable[LogEntry]) -> int:
         """Add another log's entries as they are. Gives how many were new."""
