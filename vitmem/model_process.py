@@ -23,7 +23,7 @@ from vitmem_data.io import scales
 from vitmem_data.io.errors import UnreadableImageError, VitmemError, explained
 from vitmem_data.io.images import decode
 from vitmem_model.details import details_of, what_is_unknown
-from vitmem_model.explanation import SHOWN, Map, map_of
+from vitmem_model.explanation import SHOWN, map_of, overlaid
 from vitmem_model.network.features import cached_features
 from vitmem_model.network.weights import run_of
 from vitmem_model.prediction import ViTMem
@@ -42,17 +42,17 @@ class Scorer:
         yield " ".join(filter(None, [f"It predicts {scales.meaning(self.model.scale)}.", unknown, exact]))
 
     def score(self, content: bytes) -> Iterator[tuple[Prediction, bytes]]:
-        image = _decoded(content)
+        image = decode(io.BytesIO(content))
         [features] = self.model.runner.features([image])
         assert isinstance(features, np.ndarray)
         image.thumbnail((SHOWN, SHOWN))
         yield self._prediction(hashlib.sha256(content).hexdigest(), features), _jpeg(image)
 
     def map(self, content: bytes) -> Iterator[DrawnMap]:
-        found = map_of(self.model, image := _decoded(content))
+        found = map_of(self.model, image := decode(io.BytesIO(content)))
         limit = found.limit(self.model.runner.architecture.span)
         image.thumbnail((SHOWN, SHOWN))
-        yield DrawnMap(_jpeg(_overlaid(image, found, limit)), limit)
+        yield DrawnMap(_jpeg(overlaid(image, found, limit)), limit)
 
     def predictions(self, cache: Path, paths: Mapping[str, str]) -> Iterator[tuple[str, Prediction]]:
         for digest, features in cached_features(self.model.runner, paths, cache):
@@ -64,24 +64,6 @@ class Scorer:
         details = details_of(features, self.model.runner, self.model.reference)
         known: Any = details._replace(trained_on=digest in self.trained_on or None)._asdict()
         return Prediction(scale=self.model.scale, **known)
-
-
-def _decoded(content: bytes) -> Image.Image:
-    stream: Any = io.BytesIO(content)
-    return decode(stream)
-
-
-def _overlaid(image: Image.Image, found: Map, limit: float) -> Image.Image:
-    """In the colours of `vitmem explain`, and grey where the model doesn't look."""
-    from matplotlib import colormaps
-
-    left, top = (round(found.margin * side) for side in image.size)
-    size = image.width - 2 * left, image.height - 2 * top
-    effects = np.asarray(Image.fromarray(found.effects.astype(np.float32)).resize(size, Image.Resampling.BICUBIC))
-    colours = Image.fromarray(colormaps["RdBu_r"](0.5 + effects / (2 * limit), alpha=0.65, bytes=True))
-    outlines = image.convert("L").convert("RGB")
-    outlines.paste(colours, (left, top), colours)
-    return outlines
 
 
 def _jpeg(image: Image.Image) -> bytes:

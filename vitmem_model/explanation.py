@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from matplotlib import colormaps
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from PIL import Image
 
 from vitmem_data.compute.batches import in_order, resumable
@@ -27,6 +30,8 @@ CELLS = 8  # along each side of the model's input
 WINDOW = 2  # cells along each side of the part that is hidden
 MOST_IMAGES = 10_000
 SHOWN = 640  # pixels
+COLOURS = "RdBu_r"
+OPACITY = 0.65
 FAINTEST = 0.01  # as a share of the scores' span: smaller effects are drawn paler, and not stretched to full colour
 
 
@@ -68,6 +73,17 @@ def map_of(model: ViTMem, image: Photo) -> Map:
     return Map(scores[0].item(), np.tensordot(scores[0] - scores, masks, 1) / masks.sum(0), (1 - crop / resize) / 2)
 
 
+def overlaid(image: Image.Image, found: Map, limit: float) -> Image.Image:
+    """The map over the image in grey, which stays bare where the model doesn't look."""
+    left, top = (round(found.margin * side) for side in image.size)
+    size = image.width - 2 * left, image.height - 2 * top
+    effects = np.asarray(Image.fromarray(found.effects.astype(np.float32)).resize(size, Image.Resampling.BICUBIC))
+    colours = Image.fromarray(colormaps[COLOURS](0.5 + effects / (2 * limit), alpha=OPACITY, bytes=True))
+    outlines = image.convert("L").convert("RGB")
+    outlines.paste(colours, (left, top), colours)
+    return outlines
+
+
 def draw_map(outputs: Outputs, path: Path, photo: Image.Image, found: Map, span: tuple[float, ...]) -> None:
     """The photo, and beside it the map over its outlines."""
     photo.thumbnail((SHOWN, SHOWN))
@@ -76,13 +92,9 @@ def draw_map(outputs: Outputs, path: Path, photo: Image.Image, found: Map, span:
     with figure(outputs, path, (7, 0.6 + float(np.clip(2.9 * height / width, 1.5, 6))), (".png",)) as axes:
         left, right = width + gap, 2 * width + gap
         axes.imshow(photo, extent=(0, width, height, 0))
-        axes.imshow(photo.convert("L"), "gray", extent=(left, right, height, 0), alpha=0.75, vmin=0, vmax=255)
-        across, down = found.margin * width, found.margin * height
-        seen = left + across, right - across, height - down, down
-        shades = axes.imshow(
-            found.effects, "RdBu_r", extent=seen, alpha=0.65, vmin=-limit, vmax=limit, interpolation="bicubic"
-        )
-        axes.figure.colorbar(shades, ax=axes, shrink=0.8, label="Fall in score when hidden")
+        axes.imshow(overlaid(photo, found, limit), extent=(left, right, height, 0))
+        shades = ScalarMappable(Normalize(-limit, limit), COLOURS)
+        axes.figure.colorbar(shades, ax=axes, shrink=0.8, alpha=OPACITY, label="Fall in score when hidden")
         axes.set(xlim=(0, right), ylim=(height, 0), title=f"Predicted memorability {found.mem:.3f}")
         axes.set_axis_off()
 
