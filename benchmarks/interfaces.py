@@ -8,6 +8,7 @@ from random import Random
 
 import pandas as pd
 from collages import write_collages
+from experiments import synthetic_trials
 from timing import VITMEM, parser, photos_in, show, timed
 
 from vitmem_data.verdicts.decisions import Decisions
@@ -24,6 +25,12 @@ STEPS = {
     "build -w ws": "build('ws')",
     "audit ws/splits/train.csv ws/splits/test.csv -w ws": f"audit({SPLITS}, workspace='ws')",
     "export -w ws --out corpus": "export('ws', 'corpus')",
+    "select ../all.csv -w ws --high 20 --low 20 --out stimuli": (
+        "select('../all.csv', 'stimuli', workspace='ws', high=20, low=20)"
+    ),
+    "score ../trials.csv --old item_type=Target --said-old response=l --out scores.csv": (
+        "score('../trials.csv', out='scores.csv', old='item_type=Target', said_old='response=l')"
+    ),
     "train ../train.csv -w ws --preset quick --out run": "train('../train.csv', 'run', workspace='ws', preset='quick')",
     "evaluate run ../test.csv -w ws --out test.json": "evaluate('run', '../test.csv', workspace='ws', out='test.json')",
     "predict ../new --model run --out new.csv": "predict('../new', 'run', out='new.csv')",
@@ -59,6 +66,7 @@ with tempfile.TemporaryDirectory() as scratch:
         "train": scores.head(options.modelled),
         "test": scores.tail(options.modelled),
         "captioned": scores.head(options.captioned),
+        "trials": synthetic_trials(max(options.images // 8, 40), 200, options.images),
     }
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False)
