@@ -116,4 +116,4 @@ def _or_refusal(attached: Callable[[], Response]) -> Response:
     try:
         return attached()
     except (VitmemError, OSError) as error:
-        return as_text(f"Nothing was downloaded. {explained(error) if isinstance(error, OSError) else error}", 409)
+        return as_text(f"Nothing was downloaded. {explained(error)}", 409)

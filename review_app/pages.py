@@ -62,7 +62,7 @@ def _explaining(page: Callable[[], None]) -> None:
         page()
     except (VitmemError, OSError) as error:
         st.error("That didn't work.")
-        st.text(explained(error) if isinstance(error, OSError) else str(error))
+        st.text(explained(error))
 
 
 def _with_images(queue: ReviewQueue, page: Callable[[], None]) -> None:

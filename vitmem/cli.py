@@ -82,9 +82,7 @@ def main() -> None:
         if end.code == INTERRUPTED:
             print("\nStopped. Run the same command to go on.", file=sys.stderr)
         raise
-    except VitmemError as error:
-        message = str(error)
-    except OSError as error:
+    except (VitmemError, OSError) as error:
         message = explained(error)
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(2)

@@ -77,9 +77,7 @@ def _answers(settings: tuple[Path | None, str | None], method: str, *arguments: 
         yield None
     except UnreadableImageError as error:
         yield UnreadableImageError("The upload", error.reason)  # it named the stream, with all of its bytes
-    except VitmemError as error:
-        yield VitmemError(str(error))
-    except OSError as error:
+    except (VitmemError, OSError) as error:
         yield VitmemError(explained(error))
 
 

@@ -77,9 +77,8 @@ class Job(Generic[Result]):
                 if self._closed.is_set():
                     return
         except Exception as error:  # or the page would pass off a part of the results as all
-            cause = explained(error) if isinstance(error, OSError) else str(error)
             self._failed_at = time.monotonic()
-            self._error = cause if isinstance(error, VitmemError | OSError) else repr(error)
+            self._error = explained(error) if isinstance(error, VitmemError | OSError) else repr(error)
 
     def _found(self, catalogue: Catalogue) -> Iterator[tuple[str, Result]]:
         def lacking() -> list[str]:

@@ -19,10 +19,11 @@ class Comparison(NamedTuple):
     detailed: float  # the share in which both have anything to compare
     lettered: bool = False
     recoloured: bool = False
+    retouched: bool = False
 
     @property
     def differs(self) -> bool:
-        return self.changed > ACCEPTED_CHANGE
+        return self.changed > ACCEPTED_CHANGE or self.retouched
 
 
 def aligned(
@@ -76,7 +77,17 @@ def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Compa
         detailed=float((np.minimum(strength_a, strength_b) > BLANK)[compared].mean()),
         lettered=bool(lettering.any()),
         recoloured=_recoloured(*(colour[::4, ::4][compared[::4, ::4]] for colour in colours)),
+        retouched=bool(retouched_spots(*colours, compared).any()),
     )
+
+
+def retouched_spots(a: np.ndarray, b: np.ndarray, compared: np.ndarray) -> np.ndarray:
+    """Small changes that stand out where the rest agrees closely, as in the pairs of a change-detection task."""
+    red, green, blue = cv2.split(cv2.absdiff(*(cv2.GaussianBlur(pixels, (3, 3), 0.8) for pixels in (a, b))))
+    levels = cv2.max(cv2.max(red, green), blue) * compared
+    counts = np.bincount(levels[compared], minlength=256).cumsum()
+    usual = np.searchsorted(counts, 0.98 * counts[-1])  # what compression, resizing and toning have done
+    return levels > 8 + 4 * usual
 
 
 def _lettering(differs: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -88,7 +99,7 @@ def _lettering(differs: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     strokes = [np.abs(np.gradient(grey.astype(np.float32), axis=1)) for grey in (a, b)]
     for left, top, width, height, _ in cv2.connectedComponentsWithStats(lines)[2][1:].tolist():
         weak, strong = sorted(values[top : top + height, left : left + width].mean() for values in strokes)
-        if width >= 1.7 * height and height <= 0.22 * len(mask) and strong > 1.3 * weak + 2:
+        if width >= 2.5 * height and height <= 0.22 * len(mask) and strong > 1.3 * weak + 2:
             mask[max(top - 3, 0) : top + height + 3, max(left - 4, 0) : left + width + 4] = True
     return mask
 

@@ -1,10 +1,10 @@
-"""Where two aligned images differ, by the finder's tests: other edges, other hues and, in graphics, other marks."""
+"""Where two aligned images differ, by the finder's tests: other edges, hues or spots and, in graphics, other marks."""
 
 import cv2
 import numpy as np
 
 from vitmem_data.finder.alignment import refine, shared_size
-from vitmem_data.finder.comparison import SIDE, Edges, aligned, hues
+from vitmem_data.finder.comparison import SIDE, Edges, aligned, hues, retouched_spots
 from vitmem_data.finder.content import Picture, find_content, grey_of
 from vitmem_data.finder.scrutiny import FINEST, other_marks
 from vitmem_data.io.images import decode
@@ -24,6 +24,7 @@ def differences(path_a: str, path_b: str, transform: list[float]) -> list[Box]:
     size = shared_size(part, whole, to_a)
     own, seen, shared = aligned(part, whole, to_a, size.clip(16, SIDE))
     differing = shared & (Edges.of([grey_of(own), grey_of(seen)]).differing | _other_hues(own, seen))
+    differing |= cv2.dilate(retouched_spots(own, seen, shared).view(np.uint8), np.ones((2, 2))) > 0
     if are_graphics:
         own, seen, shared = aligned(part, whole, to_a, (size * min(1, FINEST / size.max())).clip(16))
         coarse = cv2.resize(differing.view(np.uint8), shared.shape[::-1], interpolation=cv2.INTER_NEAREST)

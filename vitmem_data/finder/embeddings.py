@@ -1,7 +1,7 @@
 """Describing images: all that retrieval and the first check of a pair need, from one decoding."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from vitmem_data.compute.batches import map_batches, resumable
 from vitmem_data.compute.cache import Cache, open_cache
-from vitmem_data.compute.parallel import Work
+from vitmem_data.compute.parallel import Work, opencv_on_one_thread
 from vitmem_data.finder import DESCRIPTION
 from vitmem_data.finder.alignment import view_transform, warped
 from vitmem_data.finder.content import Layout, find_content
@@ -61,10 +61,11 @@ def finder_cache(folder: Path) -> Iterator[Cache]:
     """The finder's work is spread over threads, so meanwhile the libraries' own are kept from fighting with them."""
     for outdated in range(1, DESCRIPTION):
         (folder / f"finder-{outdated}.sqlite").unlink(missing_ok=True)
-    with open_cache(folder / f"finder-{DESCRIPTION}.sqlite") as cache, ExitStack() as restore:
-        restore.enter_context(threadpool_limits(1, "blas"))
-        restore.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
+    with (
+        open_cache(folder / f"finder-{DESCRIPTION}.sqlite") as cache,
+        threadpool_limits(1, "blas"),
+        opencv_on_one_thread(),
+    ):
         yield cache
 
 

@@ -34,7 +34,10 @@ def mention(event: str) -> None:
     print(event, file=sys.stderr)
 
 
-def explained(error: OSError) -> str:
+def explained(error: Exception) -> str:
+    """With the mend, which our own errors already name."""
+    if not isinstance(error, OSError):
+        return str(error)
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         mend = "Free some space on its disk"
     elif isinstance(error, PermissionError):

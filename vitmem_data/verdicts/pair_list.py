@@ -36,8 +36,7 @@ def update_pairs(ws: Workspace) -> None:
         with ws.exclusive(), pair_outputs(ws) as outputs:
             write_pairs(outputs, ws, Decisions.of(ws), distinct_files(ws.sources.paired_entries())[0])
     except (VitmemError, OSError) as error:
-        cause = explained(error) if isinstance(error, OSError) else error
-        mention(f"The verdicts are saved, but pairs.csv doesn't show them: {cause}")
+        mention(f"The verdicts are saved, but pairs.csv doesn't show them: {explained(error)}")
 
 
 def _file_pairs(decisions: Decisions, files: dict[str, list[Entry]]) -> Iterator[tuple[Entry, Entry, Pair]]:

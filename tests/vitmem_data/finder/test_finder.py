@@ -17,6 +17,7 @@ from vitmem.example import drawing
 from vitmem_data.compute.cache import open_cache
 from vitmem_data.compute.groups import Groups
 from vitmem_data.finder import embeddings, retrieval
+from vitmem_data.finder.differences import differences
 from vitmem_data.finder.views import VIEWS
 from vitmem_data.workspace import Workspace
 
@@ -64,6 +65,16 @@ def test_a_scene_in_which_something_moved_is_not_accepted(tmp_path, ws):
     for shot, left in zip(shots.values(), (60, 300), strict=True):
         shot.paste(Image.fromarray(skimage.data.astronaut()).resize((40, 70)), (left, 180))
     assert [row.status for row in search(tmp_path, ws, shots).values()] == ["review"]
+
+
+@pytest.mark.parametrize(("width", "height"), [(9, 9), (14, 14), (26, 10)])
+def test_the_two_photos_of_a_change_detection_task_both_stay(tmp_path, ws, width, height):
+    changed = CAT.copy()
+    changed.paste(Image.fromarray(skimage.data.rocket()).resize((width, height)), (370, 230))
+    [row] = search(tmp_path, ws, {"before": CAT, "after": changed}).values()
+    assert row.status == "review" and "details differ" in row.relation
+    [(left, top, across, down)] = differences(row.image_a, row.image_b, json.loads(row.transform))
+    assert left < 374 / CAT.width < left + across < 1 and top < 234 / CAT.height < top + down < 1
 
 
 def test_drawings_on_transparent_backgrounds_differ(tmp_path, ws):
