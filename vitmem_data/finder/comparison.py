@@ -77,7 +77,7 @@ def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Compa
         detailed=float((np.minimum(strength_a, strength_b) > BLANK)[compared].mean()),
         lettered=bool(lettering.any()),
         recoloured=_recoloured(*(colour[::4, ::4][compared[::4, ::4]] for colour in colours)),
-        retouched=bool(retouched_spots(*colours, compared).any()),
+        retouched=bool(retouched_spots(colours[0], colours[1], compared).any()),
     )
 
 

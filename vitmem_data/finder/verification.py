@@ -22,6 +22,7 @@ from vitmem_data.finder.embeddings import Description
 from vitmem_data.finder.relation import relation, stretch
 from vitmem_data.finder.scrutiny import are_alike_up_close
 from vitmem_data.finder.views import SQUARES, STRIPS, TURNED, VIEWS, View
+from vitmem_data.io.images import is_cut_short
 
 # These belong to this method. docs/finder.md has the precision and recall that they give.
 ACCEPTED_CORRELATION = 0.75
@@ -113,6 +114,8 @@ def _examine(pictures: list[Picture], part: int, transform: np.ndarray) -> Findi
         part, transform = 1 - part, np.linalg.inv(transform)
     a, b = pictures[1 - part], pictures[part]
     pixels, transform = _fitted(b.pixels, a.pixels, transform)
+    if pixels.retouched and any(is_cut_short(picture.path) for picture in pictures):
+        pixels = pixels._replace(retouched=False)  # the spot is what the file lacks
     transform = nearest_affine(transform)
     overlap = covered_share(transform)
     shares = overlap, overlap / abs(np.linalg.det(transform))  # of A, and of B
