@@ -14,6 +14,7 @@ from vitmem_data.finder.views import STRIPS, THUMBNAIL, TILTED, View, cell_weigh
 
 CELLS = 8
 KEYPOINTS = 10
+KEYPOINT_SIDE = 160  # SIFT doubles it. More finds no more copies
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]], float)
 
@@ -137,10 +138,10 @@ def shared_size(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> n
 
 def at_scale_of(whole: np.ndarray, transform: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """The whole, reduced to the resolution that the part has in `shape`, so that warping it doesn't alias."""
-    width, height = np.linalg.norm(
-        np.linalg.inv(nearest_affine(transform))[:2, :2] * np.array(shape[1::-1])[:, None], axis=0
-    )
-    return resized(whole, int(np.clip(width, 8, whole.shape[1])), int(np.clip(height, 8, whole.shape[0])))
+    (xx, xy), (yx, yy) = nearest_affine(transform)[:2, :2].tolist()  # plain numbers: NumPy is slow on so few
+    (down, across), area = shape[:2], abs(xx * yy - xy * yx)
+    width, height = math.hypot(yy * across, yx * down) / area, math.hypot(xy * across, xx * down) / area
+    return resized(whole, int(min(max(width, 8), whole.shape[1])), int(min(max(height, 8), whole.shape[0])))
 
 
 def refine(
@@ -197,7 +198,7 @@ def align_keypoints(part: np.ndarray, whole: np.ndarray) -> np.ndarray | None:
     """The costly last resort, for any rotation and for two shots of one scene, which no single transform fits."""
     sift = cv2.SIFT.create(nfeatures=400, contrastThreshold=0.02)
     part, whole = (
-        resized(grey, *(round(side * 224 / max(grey.shape)) or 1 for side in grey.shape[::-1]))
+        resized(grey, *(round(side * KEYPOINT_SIDE / max(grey.shape)) or 1 for side in grey.shape[::-1]))
         for grey in (part, whole)
     )
     (points, features), (targets, known) = (sift.detectAndCompute(grey, None) for grey in (part, whole))  # type: ignore[call-overload]

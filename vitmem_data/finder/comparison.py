@@ -11,6 +11,7 @@ from vitmem_data.finder.views import resized
 SIDE = 128
 BLANK = 0.02
 ACCEPTED_CHANGE = 0.004
+WITHOUT_GREY = np.eye(3, dtype=np.float32) - 1 / 3
 
 
 class Comparison(NamedTuple):
@@ -53,28 +54,29 @@ class Edges(NamedTuple):
 
 def hues(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which pixels are colourful in both, and which of those have changed their hue."""
-    a, b = (pixels - pixels.mean(-1, keepdims=True) for pixels in (a, b))
-    strength_a, strength_b = np.linalg.norm(a, axis=-1), np.linalg.norm(b, axis=-1)
+    a, b = (pixels @ WITHOUT_GREY for pixels in (a, b))
+    strength_a, strength_b = np.sqrt(np.vecdot(a, a)), np.sqrt(np.vecdot(b, b))
     colourful = np.minimum(strength_a, strength_b) > 20
-    return colourful, colourful & ((a * b).sum(-1) < 0.5 * strength_a * strength_b)
+    return colourful, colourful & (np.vecdot(a, b) < 0.5 * strength_a * strength_b)
 
 
 def compare(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> Comparison:
     """Compare two RGB images at the finest resolution that both have, up to SIDE."""
     *colours, shared = aligned(part, whole, transform, shared_size(part, whole, transform).clip(16, SIDE))
     greys = [cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY) for colour in colours]
-    (a, b), (strength_a, strength_b), differing = Edges.of(greys)
+    (a, b), strengths, differing = Edges.of(greys)
     differs = shared & differing
     lettering = _lettering(differs, *greys)
     compared = shared & ~lettering
-    if compared.mean() < 0.1:
+    if (area := np.count_nonzero(compared)) < 0.1 * compared.size:
         return Comparison(0, 1, 0)
     # The weaker direction counts: horizons and lines of text agree in one direction without being the same.
-    edges = ([cv2.Sobel(values, -1, dx, 1 - dx, ksize=1)[compared] for values in (a, b)] for dx in (0, 1))
+    edges = ([cv2.Sobel(values, -1, dx, 1 - dx, ksize=1) * compared for values in (a, b)] for dx in (0, 1))
+    in_a, in_b = (compared & (strength > BLANK) for strength in strengths)
     return Comparison(
         correlation=min(cosine(*pair) for pair in edges),
-        changed=float(differs[compared].sum() / max((np.maximum(strength_a, strength_b) > BLANK)[compared].sum(), 1)),
-        detailed=float((np.minimum(strength_a, strength_b) > BLANK)[compared].mean()),
+        changed=int(np.count_nonzero(differs & compared)) / max(int(np.count_nonzero(in_a | in_b)), 1),
+        detailed=float(np.count_nonzero(in_a & in_b) / area),
         lettered=bool(lettering.any()),
         recoloured=_recoloured(*(colour[::4, ::4][compared[::4, ::4]] for colour in colours)),
         retouched=bool(retouched_spots(colours[0], colours[1], compared).any()),
@@ -85,7 +87,7 @@ def retouched_spots(a: np.ndarray, b: np.ndarray, compared: np.ndarray) -> np.nd
     """Small changes that stand out where the rest agrees closely, as in the pairs of a change-detection task."""
     red, green, blue = cv2.split(cv2.absdiff(*(cv2.GaussianBlur(pixels, (3, 3), 0.8) for pixels in (a, b))))
     levels = cv2.max(cv2.max(red, green), blue) * compared
-    counts = np.bincount(levels[compared], minlength=256).cumsum()
+    counts = cv2.calcHist([levels], [0], compared.view(np.uint8), [256], [0, 256]).cumsum()
     usual = np.searchsorted(counts, 0.98 * counts[-1])  # what compression, resizing and toning have done
     return levels > 8 + 4 * usual
 
@@ -96,7 +98,7 @@ def _lettering(differs: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     if not differs.any():
         return mask
     lines = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 21)))
-    strokes = [np.abs(np.gradient(grey.astype(np.float32), axis=1)) for grey in (a, b)]
+    strokes = [np.abs(cv2.Sobel(grey, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)) for grey in (a, b)]
     for left, top, width, height, _ in cv2.connectedComponentsWithStats(lines)[2][1:].tolist():
         weak, strong = sorted(values[top : top + height, left : left + width].mean() for values in strokes)
         if width >= 2.5 * height and height <= 0.22 * len(mask) and strong > 1.3 * weak + 2:
