@@ -14,7 +14,7 @@ from vitmem_data.finder.views import STRIPS, THUMBNAIL, TILTED, View, cell_weigh
 
 CELLS = 8
 KEYPOINTS = 10
-KEYPOINT_SIDE = 160  # SIFT doubles it. More finds no more copies
+KEYPOINT_SIDE = 224  # 160 saves 6% of a run, but loses one small crop in forty
 CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
 MIRROR = np.array([[-1, 0, 1], [0, 1, 0], [0, 0, 1]], float)
 

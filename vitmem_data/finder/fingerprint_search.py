@@ -11,7 +11,7 @@ from vitmem_data.finder.candidates import Candidate, retrieved
 from vitmem_data.finder.embeddings import Description, descriptions, finder_cache
 from vitmem_data.finder.fingerprints import Fingerprint
 from vitmem_data.finder.neighbours import Neighbours
-from vitmem_data.finder.retrieval import Faiss, Retriever
+from vitmem_data.finder.retrieval import Retriever
 from vitmem_data.finder.views import DIMENSIONS, VIEWS
 
 NEIGHBOURS = 8
@@ -32,7 +32,7 @@ def recognise(
     digests, known = [*fingerprints, *paths], [Fingerprint(content) for content in fingerprints.values()]
     vectors = np.zeros((len(digests), len(VIEWS), DIMENSIONS), np.int8)
     thumbnails = {}
-    with Faiss() as faiss, finder_cache(cache_folder) as cache:
+    with finder_cache(cache_folder) as cache:
         for place, fingerprint in enumerate(known):
             vectors[place] = fingerprint.views()
         for place, found in descriptions(paths, cache, device):
@@ -41,7 +41,7 @@ def recognise(
                     found.views(),
                     (found.pixels(), found.layout.aspect),
                 )
-        retriever, nearest = Retriever(faiss, cache, digests, vectors), Neighbours.none(len(digests), NEIGHBOURS)
+        retriever, nearest = Retriever(cache, digests, vectors), Neighbours.none(len(digests), NEIGHBOURS)
         gone, present = retriever.everyone[: len(known)], np.array(sorted(thumbnails), np.int32)
         for queries, targets in ((gone, present), (present, gone)):
             nearest.assign(queries, retriever.search(queries, targets, NEIGHBOURS))

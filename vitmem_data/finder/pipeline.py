@@ -13,7 +13,7 @@ from vitmem_data.finder import VERIFICATION
 from vitmem_data.finder.candidates import Candidate, hashed_alike, retrieved
 from vitmem_data.finder.embeddings import Description, descriptions, finder_cache
 from vitmem_data.finder.neighbours import Neighbours
-from vitmem_data.finder.retrieval import Faiss, Retriever
+from vitmem_data.finder.retrieval import Retriever
 from vitmem_data.finder.verification import Finding, Lead, Subject, verify
 from vitmem_data.finder.views import DIMENSIONS, VECTOR_LENGTH, VIEWS
 from vitmem_data.io.errors import UnreadableImageError
@@ -37,16 +37,15 @@ class Finder:
     def run(
         self, neighbours: int, device: str | None, ray: str | None, namesakes: Iterable[tuple[str, str]]
     ) -> list[Pair]:
-        with Faiss() as faiss:
-            self._describe(device, ray)
-            places = {digest: place for place, digest in enumerate(self.digests)}
-            named = {(places[a], places[b]) for a, b in namesakes if a in places and b in places}
-            retriever = Retriever(faiss, self.cache, self.digests, self.vectors)
-            candidates = retrieved(retriever.everyone, retriever.nearest(neighbours), len(self.digests))
-            self._verify(map(self._with_rivals, candidates))
-            self._verify(hashed_alike([self.hashes[digest] for digest in self.digests]))
-            self._verify(Candidate(pair, self._best_leads(pair), True) for pair in sorted(named))
-            self._widen(retriever, neighbours)
+        self._describe(device, ray)
+        places = {digest: place for place, digest in enumerate(self.digests)}
+        named = {(places[a], places[b]) for a, b in namesakes if a in places and b in places}
+        retriever = Retriever(self.cache, self.digests, self.vectors)
+        candidates = retrieved(retriever.everyone, retriever.nearest(neighbours), len(self.digests))
+        self._verify(map(self._with_rivals, candidates))
+        self._verify(hashed_alike([self.hashes[digest] for digest in self.digests]))
+        self._verify(Candidate(pair, self._best_leads(pair), True) for pair in sorted(named))
+        self._widen(retriever, neighbours)
         for pair in named:
             self.findings[pair] = self.findings.get(pair) or Finding(
                 False, "review", 0, 0, [], "A and B have the same SUN name, but don't line up"

@@ -58,8 +58,8 @@ class Faiss:
 class Retriever:
     """Searches among `vectors`, which has each view of each of `digests`."""
 
-    def __init__(self, faiss: Faiss, cache: Cache, digests: list[str], vectors: np.ndarray) -> None:
-        self.faiss, self.cache, self.digests, self.vectors = faiss, cache, digests, vectors
+    def __init__(self, cache: Cache, digests: list[str], vectors: np.ndarray) -> None:
+        self.cache, self.digests, self.vectors = cache, digests, vectors
         self.everyone = np.arange(len(digests), dtype=np.int32)
 
     def nearest(self, count: int) -> Neighbours:
@@ -79,10 +79,10 @@ class Retriever:
             return found
         exact = len(queries) * len(targets) <= EXACT_UP_TO**2
 
-        def compute(blocks: Sequence[np.ndarray]) -> Iterator[tuple[bytes, ...]]:
+        def compute(faiss: Faiss, blocks: Sequence[np.ndarray]) -> Iterator[tuple[bytes, ...]]:
             if blocks and not exact:
-                self._index(targets, clusters=int(4 * min(len(queries), len(targets)) ** 0.5))
-            work = partial(self._exact if exact else self._approximate, targets, count)
+                self._index(faiss, targets, clusters=int(4 * min(len(queries), len(targets)) ** 0.5))
+            work = partial(self._exact if exact else partial(self._approximate, faiss), targets, count)
             rest = np.concatenate([queries[:0], *blocks])
             for block in in_batches(work, rest, BLOCK, "Searching", threads=2):  # one asks while the other ranks
                 yield tuple(array.tobytes() for array in block)
@@ -90,9 +90,10 @@ class Retriever:
         task = short_hash("".join(self.digests), queries.tobytes(), targets.tobytes(), count)
         blocks = chunks(queries, BLOCK)
         names = [f"block {task} {number}" for number in range(len(blocks))]
-        for number, saved in resumable(self.cache, names, blocks, compute, 1):
-            for array, content in zip(found, saved, strict=True):
-                array[number * BLOCK :][:BLOCK] = np.frombuffer(content, array.dtype).reshape(-1, count)
+        with Faiss() as faiss:  # only for the search, as its index takes much memory
+            for number, saved in resumable(self.cache, names, blocks, partial(compute, faiss), 1):
+                for array, content in zip(found, saved, strict=True):
+                    array[number * BLOCK :][:BLOCK] = np.frombuffer(content, array.dtype).reshape(-1, count)
         return found
 
     def _exact(self, targets: np.ndarray, count: int, queries: np.ndarray) -> Neighbours:
@@ -118,18 +119,18 @@ class Retriever:
             np.maximum(products, wholes @ view, out=products)
         return products
 
-    def _index(self, targets: np.ndarray, clusters: int) -> None:
+    def _index(self, faiss: Faiss, targets: np.ndarray, clusters: int) -> None:
         """One index of all views. Images are in the order of their digests, so the first are a random sample."""
-        self.faiss.ask("start_index", self.vectors[targets[: 2 * clusters]].reshape(-1, DIMENSIONS), clusters)
+        faiss.ask("start_index", self.vectors[targets[: 2 * clusters]].reshape(-1, DIMENSIONS), clusters)
 
         def add(images: np.ndarray) -> None:
-            self.faiss.ask("add", self.vectors[images].reshape(-1, DIMENSIONS))
+            faiss.ask("add", self.vectors[images].reshape(-1, DIMENSIONS))
 
         list(in_batches(add, targets, BLOCK, "Indexing", threads=1))
 
-    def _approximate(self, targets: np.ndarray, count: int, queries: np.ndarray) -> Neighbours:
+    def _approximate(self, faiss: Faiss, targets: np.ndarray, count: int, queries: np.ndarray) -> Neighbours:
         wholes = self.vectors[queries, 0]
-        listed = self.faiss.ask("shortlist", wholes, SHORTLIST * count + len(VIEWS))  # its own views come first
+        listed = faiss.ask("shortlist", wholes, SHORTLIST * count + len(VIEWS))  # its own views come first
         places, views = np.divmod(listed, len(VIEWS))
         images = np.where(listed < 0, queries[:, None], targets[places])
         ranks = zip(images.T, views.T, strict=True)

@@ -233,13 +233,13 @@ def clustered(count):
 def test_a_search_finds_its_neighbours_and_resumes(tmp_path, monkeypatch, exact_up_to):
     monkeypatch.setattr(retrieval, "EXACT_UP_TO", exact_up_to)
     monkeypatch.setattr(retrieval, "BLOCK", 250)
-    with retrieval.Faiss() as faiss, open_cache(tmp_path / "a") as first, open_cache(tmp_path / "b") as second:
-        whole = retrieval.Retriever(faiss, first, *clustered(3000)).nearest(8)
+    with open_cache(tmp_path / "a") as first, open_cache(tmp_path / "b") as second:
+        whole = retrieval.Retriever(first, *clustered(3000)).nearest(8)
         assert (whole.images[1::2, 0] == np.arange(0, 3000, 2)).mean() > 0.99
         assert (whole.views[1::2, 0] == np.arange(1500) % 18).mean() > 0.99
         assert all(len({*row, own}) == 9 for own, row in enumerate(whole.images.tolist()))
 
-        retriever, put, saved = retrieval.Retriever(faiss, second, *clustered(3000)), second.put, []
+        retriever, put, saved = retrieval.Retriever(second, *clustered(3000)), second.put, []
 
         def put_but_fail_once(entries):
             saved.append(put(entries))
