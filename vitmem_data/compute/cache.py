@@ -2,6 +2,7 @@
 
 import marshal
 import sqlite3
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -41,7 +42,7 @@ class Cache:
     def forget(self, start: str) -> None:
         """Delete the entries whose names begin with `start`."""
         with self.db:
-            self.db.execute("DELETE FROM entries WHERE name >= ?1 AND name < ?1 || char(1114111)", [start])
+            self.db.execute("DELETE FROM entries WHERE name >= ? AND name < ?", [start, start + chr(sys.maxunicode)])
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -51,6 +51,11 @@ def accelerator_for(settings: Settings, device: str | None) -> Accelerator:
     return Accelerator(cpu=picked.type == "cpu", mixed_precision=precision, kwargs_handlers=[waiting, uncached])
 
 
+def wait_for_others(accelerator: Accelerator) -> None:
+    """Accelerate's own barrier asks for a GPU for each process, even where they train on the CPU."""
+    accelerator.reduce(torch.zeros(1, device=accelerator.device)).item()
+
+
 def fine_tune(
     examples: Sequence[Example], parts: Sequence[str], recipe: Recipe, run: RunFolder, accelerator: Accelerator
 ) -> Trained:

@@ -76,10 +76,14 @@ def train_on(
     settings, accelerator = recipe.settings, None
     run = RunFolder(out, recipe.plan() | {"examples": _name_of(examples)}, [table_path(split)])
     if not settings.frozen:
-        from vitmem_model.training.fine_tuning import accelerator_for, fine_tune
+        from vitmem_model.training.fine_tuning import accelerator_for, fine_tune, wait_for_others
 
         accelerator = accelerator_for(settings, device)
-    meet = accelerator.wait_for_everyone if accelerator else lambda: None
+
+    def meet() -> None:
+        if accelerator:
+            wait_for_others(accelerator)
+
     with run.claimed(overwrite) if leads() else nullcontext():
         fingerprints: dict[str, bytes] = {}
         if leads() and run.is_pending():
