@@ -99,11 +99,12 @@ def _measure_batch(paths: Sequence[str]) -> list[tuple[float, ...] | UnreadableI
 
 def measure(path: str) -> Statistics:
     from vitmem_data.corpus import measuring  # OpenCV and SciPy load only where there is something to measure
+    from vitmem_data.finder.content import grey_of
 
     with opened(path) as image:
         width, height = upright_size(image)
         pixels = measuring.reduced(as_shown(image, at_least=SIDE), SIDE)
-    grey = measuring.grey_of(pixels)
+    grey = grey_of(pixels)
     mean, spread = measuring.mean_and_spread(grey)
     ranges = (measuring.levels_below([0.001, 0.999], pixels, channel) for channel in range(3))
     return Statistics(

@@ -29,10 +29,6 @@ def _cubic_kernel(scale: float) -> np.ndarray:
     return weights / weights.sum()
 
 
-def grey_of(pixels: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-
-
 def mean_and_spread(values: np.ndarray) -> tuple[float, float]:
     mean, spread = cv2.meanStdDev(values)
     return mean.item(), spread.item()
