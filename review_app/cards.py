@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from review_app.state import ReviewState, shown_score
 from vitmem_data.io.files import short_hash
-from vitmem_data.verdicts.survivors import ranked
+from vitmem_data.verdicts.survivors import Ranking
 from vitmem_data.workspace.records import Entry, Key, LogEntry
 
 
@@ -82,7 +82,7 @@ def pair_card(state: ReviewState, key: Key) -> PairCard:
         (time, file.digest) for file in rivals if file.digest and (time := decisions.preferred.get(file.digest))
     ]
     preferred = {digest: time for time, digest in sorted(choices)}
-    survivor = ranked(rivals, state.keep, preferred, decisions.excluded)[0]
+    survivor = Ranking(rivals, decisions, state.keep, preferred).best_first()[0]
     is_chosen = survivor.digest in preferred
     eligible = [file for file in files if file.mem is not None or survivor.mem is None]
     return PairCard(

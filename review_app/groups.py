@@ -59,7 +59,7 @@ def first_shown(state: ReviewState, members: list[str]) -> ShownGroup:
 def ties(state: ReviewState, digest: str) -> list[Key]:
     """The pairs that hold an image in its group."""
     decisions = state.around(digest).decisions
-    return [key for key in state.around(digest).pairs_of[digest] if decisions.status[key] in ("duplicate", "disputed")]
+    return [key for key in decisions.pairs_of[digest] if decisions.status[key] in ("duplicate", "disputed")]
 
 
 def ties_seen(state: ReviewState, digest: str) -> str:
@@ -72,7 +72,8 @@ def ties_seen(state: ReviewState, digest: str) -> str:
 def group_card(state: ReviewState, shown: ShownGroup) -> GroupCard:
     members = [member for member in shown.members if member in state.files]
     places = {member: place for place, member in enumerate(members)}
-    links = {key for member in members for key in state.around(member).pairs_of[member] if places.keys() >= {*key}}
+    pairs = (key for member in members for key in state.around(member).decisions.pairs_of[member])
+    links = {key for key in pairs if places.keys() >= {*key}}
     contradicted = [member for member in members if member in state.around(member).contradicted]
     focus = shown.focus
     if len(links) > FEW_LINKS:

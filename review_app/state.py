@@ -59,14 +59,6 @@ class Neighbourhood:
         return self._groups[digest]
 
     @cached_property
-    def pairs_of(self) -> dict[str, list[Key]]:
-        pairs = defaultdict(list)
-        for key in self.decisions.pairs:
-            for digest in key:
-                pairs[digest].append(key)
-        return pairs
-
-    @cached_property
     def contradicted(self) -> set[str]:
         return {member for contradiction in self.decisions.contradictions for member in contradiction.members}
 

@@ -15,7 +15,7 @@ from review_app.state import ReviewState
 from vitmem_data.corpus.fates import REPLACED
 from vitmem_data.corpus.image_statistics import DEFINITIONS, Statistics, measure
 from vitmem_data.io.errors import UnreadableImageError, counted
-from vitmem_data.verdicts.survivors import why_preferred
+from vitmem_data.verdicts.survivors import Ranking
 from vitmem_data.workspace.records import Entry, key_of
 
 MOST_LINKED = 60
@@ -119,7 +119,7 @@ def _linked(state: ReviewState, catalogue: Catalogue, row: int) -> dict[int, str
     linked = {catalogue.row(copy): "Copy" for copy in catalogue.copies.get(row, [])}
     linked |= dict.fromkeys(catalogue.rows_with.get(digest, []), "Same bytes")
     around = state.around(digest)
-    for key in around.pairs_of.get(digest, []):
+    for key in around.decisions.pairs_of.get(digest, []):
         if (other := key[key[0] == digest]) in catalogue.rows_with:
             linked.setdefault(catalogue.best_row(other), LINKS[around.decisions.status[key]])
     linked.pop(row, None)
@@ -128,19 +128,21 @@ def _linked(state: ReviewState, catalogue: Catalogue, row: int) -> dict[int, str
 
 def _explanation(state: ReviewState, catalogue: Catalogue, row: int) -> str:
     entry, removal = catalogue.entries[row], catalogue.removals.get(row)
-    around, keep = state.around(str(entry.digest)), catalogue.rules.keep
+    around, group = state.around(str(entry.digest)), catalogue.copies.get(row, [])
+    decisions = around.decisions
+    ranking = Ranking(group, decisions, catalogue.rules.keep)
     if not removal:
-        if group := catalogue.copies.get(row):
+        if group:
             others = "its copy" if len(group) == 2 else f"its {len(group) - 1:,} copies"
-            return f"Kept over {others}, because {why_preferred(entry, group[1], around.decisions, keep)}."
+            return f"Kept over {others}, because {ranking.why_preferred(entry, group[1])}."
         if entry.digest in around.contradicted:
             return "Kept, because the verdicts on its copies contradict each other. See Groups."
-        statuses = [around.decisions.status[key] for key in around.pairs_of.get(str(entry.digest), [])]
+        statuses = [decisions.status[key] for key in decisions.pairs_of.get(str(entry.digest), [])]
         if waiting := statuses.count("review") + statuses.count("disputed"):
             return f"Kept. It is in {counted(waiting, 'unreviewed or disputed pair')}."
         return "Kept. No other image can stand for it." if "duplicate" in statuses else "Kept. It has no known copy."
     if removal.survivor and removal.kind != "excluded":
-        because = why_preferred(removal.survivor, entry, around.decisions, keep)
+        because = ranking.why_preferred(removal.survivor, entry)
         as_what = "an exact duplicate" if removal.survivor.digest == entry.digest else "a duplicate"
         return f"Removed as {as_what} of {_named(removal.survivor)}, which is preferred because {because}."
     if removal.kind in EXPLANATIONS:

@@ -121,7 +121,8 @@ class Catalogue:
         for entry in state.log[self._log_length :]:
             touched[state.around(entry.a)].update(entry.key)
         for around, digests in touched.items():
-            rows = sorted(row for digest in {*digests, *around.pairs_of} for row in self.rows_with.get(digest, ()))
+            digests.update(around.decisions.pairs_of)
+            rows = sorted(row for digest in digests for row in self.rows_with.get(digest, ()))
             for row in rows:
                 self.removals.pop(row, None)
                 self.copies.pop(row, None)

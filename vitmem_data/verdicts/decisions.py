@@ -12,6 +12,7 @@ from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Key, LogEntry, Pair, key_of
 
 WHOLE = 0.9  # of A. A copy that shows as much stands for it
+RELIABLE_SCORE = 0.5  # below it, the transform of a pair that a person judged means nothing
 
 
 class Contradiction(NamedTuple):
@@ -78,6 +79,14 @@ class Decisions:
             for digest, entries in self.image_verdicts.items()
         }
         return {digest: "; ".join(own) for digest, own in reasons.items() if own}
+
+    @cached_property
+    def pairs_of(self) -> dict[str, list[Key]]:
+        pairs = defaultdict(list)
+        for key in self.pairs:
+            for digest in key:
+                pairs[digest].append(key)
+        return pairs
 
     @cached_property
     def links(self) -> dict[str, list[str]]:

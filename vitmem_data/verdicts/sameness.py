@@ -10,10 +10,9 @@ from collections import deque
 import numpy as np
 
 from vitmem_data.finder import SHARED
-from vitmem_data.verdicts.decisions import Decisions
+from vitmem_data.verdicts.decisions import RELIABLE_SCORE, Decisions
 from vitmem_data.workspace.records import Pair, key_of
 
-RELIABLE_SCORE = 0.5  # below it, the transform of a pair that a person judged means nothing
 STEPS = (np.arange(24) + 0.5) / 24
 POINTS = np.stack([*np.meshgrid(STEPS, STEPS), np.ones((len(STEPS),) * 2)]).reshape(3, -1)  # spread over an image
 

@@ -2,10 +2,11 @@
 
 from itertools import combinations
 
+import pytest
 from conftest import write_scores
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 import vitmem
 from vitmem.example import PHOTOS, drawing
@@ -62,3 +63,26 @@ def test_scored_halves_dont_merge_through_their_whole(tmp_path, ws):
     vitmem.ingest("folder", folder, ws, scores=write_scores(tmp_path / "s.csv", {"left.jpg": 0.9, "right.jpg": 0.4}))
     manifest = vitmem.build(ws).manifest
     assert manifest.mem.tolist() == [0.9, 0.4] and manifest.group.nunique() == 1
+
+
+@pytest.mark.parametrize(
+    ("border", "plain_width", "survivor"),
+    [(40, 600, "plain"), ((0, 100), 600, "plain"), (40, 570, "plain"), (40, 300, "framed"), ((0, 100), 300, "framed")],
+)
+def test_a_border_doesnt_make_a_copy_the_larger_one(tmp_path, ws, border, plain_width, survivor):
+    (folder := tmp_path / "photos").mkdir()
+    photo = Image.open(PHOTOS / "coffee.jpg")
+    ImageOps.expand(photo, border, "black").save(folder / "framed.jpg")
+    photo.resize((plain_width, plain_width * 2 // 3)).save(folder / "plain.jpg")
+    vitmem.dedup(ws, [folder])
+    assert vitmem.build(ws).manifest.file.tolist() == [f"{survivor}.jpg"]
+
+
+def test_a_photo_is_no_border_around_its_crop(tmp_path, ws):
+    (folder := tmp_path / "photos").mkdir()
+    photo = Image.open(PHOTOS / "coffee.jpg")
+    photo.save(folder / "whole.jpg")
+    for margin in (4, 8, 12, 16, 30, 60):
+        ImageOps.crop(photo, margin).save(folder / f"{margin}.jpg")
+    vitmem.dedup(ws, [folder])
+    assert vitmem.build(ws).manifest.file.tolist() == ["whole.jpg"]
