@@ -10,6 +10,7 @@ from vitmem_data.io.files import StrPath, short_hash
 from vitmem_data.workspace.build_store import BuildStore
 from vitmem_data.workspace.database import Database
 from vitmem_data.workspace.pair_store import PairStore
+from vitmem_data.workspace.sharing import mark_if_shared
 from vitmem_data.workspace.side_store import SideStore
 from vitmem_data.workspace.skip_store import SkipStore
 from vitmem_data.workspace.source_store import SourceStore
@@ -30,12 +31,14 @@ class Workspace:
                 f"{folder} is not a workspace. Check the path, or start one: vitmem ingest KIND PATH -w {folder}"
             )
         self.is_writable = all(os.access(path, os.W_OK) for path in (self.folder, database.path) if path.exists())
-        if not self.is_writable:
+        if self.is_writable:
+            mark_if_shared(self.folder)
+            if not database.is_current():
+                with self.exclusive():
+                    database.migrate()
+        else:
             database.read_a_copy()
             self.cache = cache_folder()
-        elif not database.is_current():
-            with self.exclusive():
-                database.migrate()
         self.sources = SourceStore(database, self.folder)
         self.pairs = PairStore(database)
         self.verdicts = VerdictStore(database)

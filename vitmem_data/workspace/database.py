@@ -12,6 +12,9 @@ from typing import Any
 
 from vitmem_data.io.errors import VitmemError
 from vitmem_data.workspace.migrations import MIGRATIONS
+from vitmem_data.workspace.sharing import turn_at
+
+PATIENCE = 60  # seconds
 
 
 class Database:
@@ -58,7 +61,10 @@ class Database:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._file, timeout=60, isolation_level=None)) as db:
+            with (
+                turn_at(self._file.parent, PATIENCE),
+                closing(sqlite3.connect(self._file, timeout=PATIENCE, isolation_level=None)) as db,
+            ):
                 db.execute("PRAGMA synchronous = FULL")
                 yield db
         except sqlite3.DatabaseError as error:
