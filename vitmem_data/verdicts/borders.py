@@ -1,9 +1,8 @@
 """Which copies owe their size to a frame, a letterbox or a page around the picture."""
 
-import json
 from collections.abc import Iterable
 
-from vitmem_data.verdicts.decisions import RELIABLE_SCORE, WHOLE, Decisions
+from vitmem_data.verdicts.decisions import WHOLE, Decisions
 from vitmem_data.workspace.records import Entry, Pair
 
 FILLED = 0.93  # of a file. Less than that is no error of alignment
@@ -28,9 +27,9 @@ def _nesting(pair: Pair) -> tuple[str, str, float] | None:
 
     A pair's overlap is that of the pictures, and its transform is between the files, so a border sets the two apart.
     """
-    if (overlap := pair.overlap or 0) < WHOLE or pair.score < RELIABLE_SCORE:
+    if (overlap := pair.overlap or 0) < WHOLE or not (values := pair.alignment):
         return None
-    xx, xy, _, yx, yy, _ = json.loads(pair.transform)
+    xx, xy, _, yx, yy, _ = values
     area = abs(xx * yy - xy * yx)  # of B's file, in A's
     if area < FILLED * overlap:
         return pair.a, pair.b, area

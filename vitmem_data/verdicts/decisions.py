@@ -12,7 +12,6 @@ from vitmem_data.workspace import Workspace
 from vitmem_data.workspace.records import Key, LogEntry, Pair, key_of
 
 WHOLE = 0.9  # of A. A copy that shows as much stands for it
-RELIABLE_SCORE = 0.5  # below it, the transform of a pair that a person judged means nothing
 
 
 class Contradiction(NamedTuple):

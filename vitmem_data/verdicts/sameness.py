@@ -4,13 +4,12 @@ Being a copy is not transitive: two halves both match their whole, and a pan dri
 the part of the picture that all of its links share still makes up most of its first or its last image.
 """
 
-import json
 from collections import deque
 
 import numpy as np
 
 from vitmem_data.finder import SHARED
-from vitmem_data.verdicts.decisions import RELIABLE_SCORE, Decisions
+from vitmem_data.verdicts.decisions import Decisions
 from vitmem_data.workspace.records import Pair, key_of
 
 STEPS = (np.arange(24) + 0.5) / 24
@@ -42,8 +41,7 @@ def same_as(start: str, decisions: Decisions) -> set[str]:
 
 def _transform(pair: Pair, source: str) -> np.ndarray:
     """From the unit square of `source` to that of the pair's other image."""
-    values = json.loads(pair.transform)
-    if not values or pair.score < RELIABLE_SCORE:
+    if not (values := pair.alignment):
         return np.eye(3)
     to_a = np.array([values[:3], values[3:], [0, 0, 1]], float)
     return to_a if source == pair.b else np.linalg.pinv(to_a)

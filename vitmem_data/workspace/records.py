@@ -1,5 +1,6 @@
 """What a workspace stores."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ Kind = Literal["lamem", "memcat", "cvpr2011", "figrim", "things", "folder"]
 Key = tuple[str, str]  # the digests of a pair, the smaller first
 
 PAPER_ORDER = ("memcat", "figrim", "isola", "lamem", "larger")
+RELIABLE_SCORE = 0.5  # below it, the transform of a pair that a person judged means nothing
 
 
 def key_of(a: str, b: str) -> Key:
@@ -96,6 +98,11 @@ class Pair(NamedTuple):
     @property
     def key(self) -> Key:
         return key_of(self.a, self.b)
+
+    @property
+    def alignment(self) -> list[float]:
+        """The transform's six values, or none if it can't be relied on."""
+        return json.loads(self.transform) if self.score >= RELIABLE_SCORE else []
 
 
 class Search(NamedTuple):
